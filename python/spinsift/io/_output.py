@@ -1,0 +1,78 @@
+"""Writing files whole or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+def check_outputs(outputs: Iterable[StrPath], *, inputs: Iterable[StrPath], force: bool) -> None:
+    """Fail now, before any work, if writing these files later would fail or lose something."""
+    protected = {_identity(Path(path)) for path in inputs if Path(path).exists()}
+    seen: set[Path] = set()
+    for path in map(Path, outputs):
+        target = path.resolve()
+        if target in seen:
+            raise ValueError(f"two results would both be written to {path}")
+        seen.add(target)
+        if path.is_dir():
+            raise IsADirectoryError(f"cannot write {path}: it is a folder")
+        if path.is_file():
+            if _identity(path) in protected:
+                raise ValueError(f"{path} is an input; choose another name for the output")
+            if not force:
+                raise FileExistsError(f"{path} exists; use --force to replace it")
+    for folder in {target.parent for target in seen if not _is_stream(target)}:
+        existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
+        try:
+            probe = _temporary_in(existing)
+            probe.touch(exist_ok=False)
+            probe.unlink()
+        except OSError as error:
+            raise OSError(f"cannot write in {existing}: {error.strerror}") from error
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of ``path`` only when the block ends without error.
+
+    Missing folders are made. A pipe or device is written to directly.
+    """
+    if _is_stream(Path(path)):
+        with Path(path).open("wb") as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _temporary_in(target.parent)
+    try:
+        with temporary.open("x+b") as file:
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
+            yield file
+        temporary.replace(target)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write ``text`` as UTF-8, whole or not at all."""
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _is_stream(path: Path) -> bool:
+    return path.is_char_device() or path.is_fifo()
+
+
+def _temporary_in(folder: Path) -> Path:
+    return folder / f".spinsift-{os.urandom(6).hex()}.part"

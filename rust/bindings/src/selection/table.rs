@@ -1,0 +1,1 @@
+//! Tables as Python hands them over.

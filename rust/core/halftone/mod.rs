@@ -1,0 +1,5 @@
+//! Dithering, and the way back from a halftone to a grey image.
+
+pub mod dither;
+pub mod ising;
+pub mod restore;

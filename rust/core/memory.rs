@@ -1,0 +1,66 @@
+//! Allocation that fails with an error instead of aborting the process.
+//!
+//! Any buffer whose size follows the input comes from here. `what` completes the sentence
+//! "not enough memory for ...".
+
+use bytemuck::Zeroable;
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::{Error, Result};
+
+/// Smaller requests do not repay asking the system how much is free.
+const WORTH_ASKING: usize = 128 << 20;
+
+/// Refuses work that needs more than the memory that is free.
+///
+/// An operating system may grant such a request and kill the process when the pages are used.
+pub fn require(bytes: usize, what: &'static str) -> Result<()> {
+    if bytes >= WORTH_ASKING && free_bytes().is_some_and(|free| bytes as u64 > free) {
+        return Err(Error::OutOfMemory { what, bytes });
+    }
+    Ok(())
+}
+
+/// An empty vector with room for `capacity` values.
+pub fn reserved<T>(capacity: usize, what: &'static str) -> Result<Vec<T>> {
+    let bytes = capacity.saturating_mul(size_of::<T>());
+    require(bytes, what)?;
+    let mut values = Vec::new();
+    values.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
+    Ok(values)
+}
+
+/// `len` copies of `value`.
+pub fn filled<T: Clone>(value: T, len: usize, what: &'static str) -> Result<Vec<T>> {
+    let mut values = reserved(len, what)?;
+    values.resize(len, value);
+    Ok(values)
+}
+
+/// `len` zeros, in pages that the system provides as they are first used.
+pub fn zeroed<T: Zeroable>(len: usize, what: &'static str) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    require(bytes, what)?;
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { what, bytes })
+}
+
+fn free_bytes() -> Option<u64> {
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::everything());
+    // A container's own "free" leaves out the page cache, which it would give up.
+    let container =
+        system.cgroup_limits().map_or(u64::MAX, |cap| cap.total_memory.saturating_sub(cap.rss));
+    let free = (system.available_memory() + system.free_swap()).min(container);
+    (system.total_memory() > 0).then_some(free)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn impossible_requests_are_errors() {
+        assert!(matches!(zeroed::<u64>(usize::MAX, "a test"), Err(Error::OutOfMemory { .. })));
+        assert!(matches!(filled(1_u8, usize::MAX / 4, "a test"), Err(Error::OutOfMemory { .. })));
+    }
+}

@@ -1,0 +1,3 @@
+//! Motif discovery in DNA, RNA and protein.
+
+pub mod scan;

@@ -1,0 +1,1 @@
+//! Finding the sites of a known motif.

@@ -1,0 +1,250 @@
+//! What every job runs on: threads, a SIMD level, progress and cancellation.
+//!
+//! A runtime serves one call and owns its thread pool, which it starts only when the work repays
+//! that. No thread outlives the call, so `fork` is safe, and rayon's global pool is never used.
+
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{OnceLock, mpsc};
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::control::{Control, POLL_INTERVAL};
+use crate::{Progress, Result};
+
+/// Work, in nanoseconds, that repays starting a pool, and that repays sharing within one.
+const WORTH_A_POOL: f64 = 600_000.0;
+const WORTH_SHARING: f64 = 8_000.0;
+
+/// Work, in nanoseconds, between two looks at the stop flag on the calling thread.
+const CHECK_INTERVAL: f64 = 100_000.0;
+
+/// More threads than this only cost memory.
+const MAX_THREADS: usize = 512;
+
+/// How many threads a call may use.
+#[derive(Clone, Copy, Debug)]
+pub enum Threads {
+    Exactly(usize),
+    /// The cores this process may run on, less `spare`, and at most `limit`.
+    Available {
+        spare: usize,
+        limit: usize,
+    },
+}
+
+impl Threads {
+    fn count(self) -> usize {
+        let count = match self {
+            Self::Exactly(count) => count,
+            Self::Available { spare, limit } => {
+                let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+                cores.saturating_sub(spare).min(limit)
+            }
+        };
+        count.clamp(1, MAX_THREADS)
+    }
+}
+
+/// The threads, SIMD level and control of one call.
+///
+/// Costs are rough single-thread estimates in nanoseconds. They decide only where work runs, never
+/// its result.
+///
+/// ```
+/// let runtime = spinsift::Runtime::new(2);
+/// let squares = runtime.map(0..4_u32, 1e6, |number| Ok(number * number))?;
+/// assert_eq!(squares, [0, 1, 4, 9]);
+/// # Ok::<(), spinsift::Error>(())
+/// ```
+pub struct Runtime {
+    simd: Level,
+    wanted: Threads,
+    threads: OnceLock<usize>,
+    pool: OnceLock<Option<ThreadPool>>,
+    control: Control,
+}
+
+impl Runtime {
+    /// A runtime with this many threads at the processor's best SIMD level.
+    pub fn new(threads: usize) -> Self {
+        Self::with(Threads::Exactly(threads), Level::new())
+    }
+
+    /// A runtime at a chosen SIMD level.
+    pub fn with(threads: Threads, simd: Level) -> Self {
+        Self {
+            simd,
+            wanted: threads,
+            threads: OnceLock::new(),
+            pool: OnceLock::new(),
+            control: Control::default(),
+        }
+    }
+
+    /// Has the current thread call `watcher` about 20 times a second. `false` stops the work.
+    pub fn watched(mut self, watcher: impl Fn(Progress) -> bool + Send + Sync + 'static) -> Self {
+        self.control.watch(Box::new(watcher));
+        self
+    }
+
+    /// The level to hand to `fearless_simd::dispatch!`.
+    pub fn simd(&self) -> Level {
+        self.simd
+    }
+
+    /// How many threads work of this cost would get. Small work never asks the system.
+    pub fn threads_for(&self, cost: f64) -> usize {
+        let worth = if self.is_inside() { WORTH_SHARING } else { WORTH_A_POOL };
+        if cost < worth { 1 } else { *self.threads.get_or_init(|| self.wanted.count()) }
+    }
+
+    /// Fails once the caller has asked to stop. Long loops call this at least every 50 ms.
+    pub fn check(&self) -> Result<()> {
+        self.control.check()
+    }
+
+    /// Adds to the amount of work that the progress bar expects.
+    pub fn expect(&self, units: u64) {
+        self.control.expect(units);
+    }
+
+    /// Records finished work, then [checks](Self::check).
+    pub fn advance(&self, units: u64) -> Result<()> {
+        self.control.advance(units);
+        self.check()
+    }
+
+    /// The work recorded so far.
+    pub fn progress(&self) -> Progress {
+        self.control.progress()
+    }
+
+    /// Runs `work` inside the pool if its cost repays that, while this thread keeps watch.
+    ///
+    /// Entering the pool takes tens of microseconds, so wrap a loop of many small
+    /// [`map`](Self::map) calls in one `install`. `work` must not call into Python.
+    pub fn install<T: Send>(&self, cost: f64, work: impl FnOnce() -> T + Send) -> T {
+        if self.is_inside() {
+            return work();
+        }
+        let Some(pool) = self.pool_for(cost) else { return work() };
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let outcome = pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(catch_unwind(AssertUnwindSafe(work)))));
+            loop {
+                match receiver.recv_timeout(POLL_INTERVAL) {
+                    Ok(outcome) => break outcome,
+                    // The workers see the stop flag themselves; they must still be waited for.
+                    Err(_) => drop(self.check()),
+                }
+            }
+        });
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// Applies `work` to every item, in parallel if that pays, and returns the results in order.
+    pub fn map<I: Send, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator>,
+        cost_each: f64,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_with(items, cost_each, || (), |(), item| work(item))
+    }
+
+    /// Like [`map`](Self::map), with scratch space that successive items share.
+    pub fn map_with<I: Send, S, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator>,
+        cost_each: f64,
+        new_scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let items = items.into_iter();
+        let cost_each = cost_each.max(1.0);
+        let cost = cost_each * items.len() as f64;
+        if items.len() < 2 || self.pool_for(cost).is_none() {
+            let items_per_check = (CHECK_INTERVAL / cost_each) as usize + 1;
+            let mut scratch = new_scratch();
+            let mut results = Vec::with_capacity(items.len());
+            for (index, item) in items.enumerate() {
+                if (index + 1) % items_per_check == 0 {
+                    self.check()?;
+                }
+                results.push(work(&mut scratch, item)?);
+            }
+            return Ok(results);
+        }
+        let items: Vec<I> = items.collect();
+        let smallest_share = (WORTH_SHARING / 2.0 / cost_each) as usize + 1;
+        let largest_share = (CHECK_INTERVAL * 10.0 / cost_each) as usize + 1;
+        self.install(cost, || {
+            items
+                .into_par_iter()
+                .with_min_len(smallest_share)
+                .with_max_len(largest_share)
+                .map_init(&new_scratch, |scratch, item| {
+                    self.control.check_flag()?;
+                    work(scratch, item)
+                })
+                .collect()
+        })
+    }
+
+    fn is_inside(&self) -> bool {
+        matches!(self.pool.get(), Some(Some(pool)) if pool.current_thread_index().is_some())
+    }
+
+    /// The pool, unless the work is small or the system refuses more threads.
+    fn pool_for(&self, cost: f64) -> Option<&ThreadPool> {
+        let threads = self.threads_for(cost);
+        if threads == 1 {
+            return None;
+        }
+        self.pool
+            .get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())
+            .as_ref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+
+    #[test]
+    fn small_work_stays_on_the_calling_thread() {
+        let caller = std::thread::current().id();
+        let threads = Runtime::new(4).map(0..8, 10.0, |_| Ok(std::thread::current().id()));
+        assert_eq!(threads.unwrap(), [caller; 8]);
+    }
+
+    #[test]
+    fn nested_maps_keep_their_order() {
+        let runtime = Runtime::new(3);
+        let rows = runtime.map(0..20, 1e6, |row| runtime.map(0..20, 1e6, |at| Ok(row * 20 + at)));
+        assert_eq!(rows.unwrap().concat(), (0..400).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_watcher_stops_endless_work() {
+        for threads in [1, 2] {
+            let runtime = Runtime::new(threads).watched(|progress| progress.done == 0);
+            let outcome = runtime.map(0..2, 1e9, |_| -> Result<()> {
+                loop {
+                    runtime.advance(1)?;
+                }
+            });
+            assert!(matches!(outcome, Err(Error::Interrupted)));
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "in a worker")]
+    fn a_panic_reaches_the_caller() {
+        Runtime::new(2).install(1e9, || panic!("in a worker"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Filters: selection without a classifier in the loop.
