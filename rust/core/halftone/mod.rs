@@ -2,4 +2,5 @@
 
 pub mod dither;
 pub mod ising;
+pub mod kernels;
 pub mod restore;
