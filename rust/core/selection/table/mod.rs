@@ -1,1 +1,107 @@
-//! Typed views of a table's columns.
+//! A user's table, borrowed as it lies in memory.
+//!
+//! A [`Table`] is a run of [`Block`]s, each of one numeric type and layout. Nothing is copied or
+//! widened until a column is read. NaN is a missing number. Categories are codes from zero, and
+//! a missing category has a code like any other.
+
+mod block;
+mod survey;
+
+use std::ops::Range;
+
+pub use block::{Block, Cell, Cells, Layout};
+pub use survey::Finding;
+
+use crate::{Result, ensure};
+
+/// What the features should predict.
+#[derive(Clone, Copy, Debug)]
+pub enum Target<'a> {
+    /// A class for each row, from zero to `count`. Each class has at least one row.
+    Classes { labels: &'a [u32], count: usize },
+    /// A finite number for each row.
+    Numbers(&'a [f64]),
+}
+
+/// Columns of numbers and of categories, numbered from zero across the blocks.
+#[derive(Clone, Debug)]
+pub struct Table<'a> {
+    row_count: usize,
+    blocks: Vec<Block<'a>>,
+    /// The first column of each block, then the number of columns.
+    starts: Vec<usize>,
+}
+
+impl<'a> Table<'a> {
+    /// Sets blocks of `row_count` rows side by side.
+    pub fn new(row_count: usize, blocks: Vec<Block<'a>>) -> Result<Self> {
+        ensure!((1..=i32::MAX as usize).contains(&row_count), "X has {row_count} rows");
+        let mut starts = vec![0];
+        for block in &blocks {
+            block.validate(row_count)?;
+            starts.push(starts[starts.len() - 1] + block.width);
+        }
+        Ok(Self { row_count, blocks, starts })
+    }
+
+    /// A table of numbers that lie one column after another.
+    pub fn from_columns(values: &'a [f64], row_count: usize) -> Result<Self> {
+        let layout = Layout::Dense { row_stride: 1, column_stride: row_count };
+        let width = values.len() / row_count.max(1);
+        Self::new(row_count, vec![Block { cells: Cells::F64(values), layout, width, levels: None }])
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.row_count
+    }
+
+    pub fn column_count(&self) -> usize {
+        self.starts[self.blocks.len()]
+    }
+
+    /// How many categories a column has, or `None` if it holds numbers.
+    pub fn levels(&self, column: usize) -> Option<usize> {
+        self.locate(column).0.levels
+    }
+
+    /// Writes a column to `out`, which has a place for each row. Categories give their codes.
+    pub fn read(&self, column: usize, out: &mut [f64]) {
+        self.read_columns(column..column + 1, out);
+    }
+
+    /// Writes neighbouring columns to `out`, one after another.
+    ///
+    /// On a row-major table, eight or more at a time is several times faster than one by one.
+    pub fn read_columns(&self, columns: Range<usize>, out: &mut [f64]) {
+        let mut column = columns.start;
+        while column < columns.end {
+            let (block, first) = self.locate(column);
+            let count = (block.width - first).min(columns.end - column);
+            let out = &mut out[(column - columns.start) * self.row_count..];
+            block.read(first, self.row_count, &mut out[..count * self.row_count]);
+            column += count;
+        }
+    }
+
+    /// Writes the cells of a column at `rows`, in any order, to `out`.
+    pub fn read_rows(&self, column: usize, rows: &[usize], out: &mut [f64]) {
+        let (block, column) = self.locate(column);
+        block.read_rows(column, rows.iter().copied(), out);
+    }
+
+    /// The block that holds a column, and the column's place in it.
+    pub fn locate(&self, column: usize) -> (&Block<'a>, usize) {
+        let index = self.starts.partition_point(|&start| start <= column) - 1;
+        (&self.blocks[index], column - self.starts[index])
+    }
+
+    /// All columns, in runs that stay inside one block and have at most `width(block)` columns.
+    pub fn strips(&self, width: impl Fn(&Block) -> usize) -> Vec<Range<usize>> {
+        let mut strips = Vec::new();
+        for (block, ends) in self.blocks.iter().zip(self.starts.windows(2)) {
+            let width = width(block).max(1);
+            strips.extend((ends[0]..ends[1]).step_by(width).map(|at| at..ends[1].min(at + width)));
+        }
+        strips
+    }
+}

@@ -1,0 +1,112 @@
+"""What all selectors share as scikit-learn estimators."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from spinsift._checks import check_integer
+from spinsift.selection._table import (
+    Table,
+    Target,
+    as_tabular,
+    encode_table,
+    encode_target,
+    is_pandas,
+)
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    """A selector whose ``fit`` calls ``_encode`` and sets the boolean mask ``support_``."""
+
+    support_: NDArray[np.bool_]
+
+    def transform(self, X: Any) -> Any:
+        """Reduce ``X`` to the selected columns, in their original order.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+            The same columns as in ``fit``. A DataFrame's names are checked.
+
+        Returns
+        -------
+        array, sparse matrix or DataFrame of shape (n_samples, n_selected)
+            A DataFrame stays one, with its types and index. Cells are never converted or filled.
+        """
+        check_is_fitted(self, "support_")
+        X = as_tabular(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return take_columns(X, np.flatnonzero(self.support_))
+
+    def _encode(self, X: Any, y: Any, *, classes: bool | None = None) -> tuple[Table, Target]:
+        """Encode the arguments of ``fit``, and set ``n_features_in_`` and ``feature_names_in_``."""
+        X = as_tabular(X)
+        table = encode_table(X)
+        target = encode_target(y, table.n_rows, classes=classes)
+        if table.names is None:
+            self.n_features_in_ = table.n_columns
+            vars(self).pop("feature_names_in_", None)
+        else:
+            validate_data(self, X, y, skip_check_array=True)
+        return table, target
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def take_columns(X: Any, columns: NDArray[np.intp]) -> Any:
+    """Some columns of an array, a sparse matrix or a DataFrame, in the same kind of container."""
+    if isinstance(X, np.ndarray):
+        return X[:, columns]
+    if sparse.issparse(X):
+        return (X if X.format in ("csr", "csc") else X.tocsr())[:, columns]
+    if is_pandas(X):
+        return X.iloc[:, columns]
+    import narwhals as nw
+
+    return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
+
+
+def resolve_features(argument: str, features: Any, table: Table) -> list[int]:
+    """Return the distinct positions of columns given by name, by position or as a boolean mask."""
+    if features is None:
+        return []
+    if isinstance(features, str) or not isinstance(features, Iterable):
+        features = [features]
+    features = list(features)
+    if features and all(isinstance(feature, bool | np.bool_) for feature in features):
+        if len(features) != table.n_columns:
+            raise ValueError(
+                f"{argument} is a mask of {len(features)} values for {table.n_columns} columns"
+            )
+        return np.flatnonzero(features).tolist()
+    return list(dict.fromkeys(_position(argument, feature, table) for feature in features))
+
+
+def _position(argument: str, feature: Any, table: Table) -> int:
+    if not isinstance(feature, str):
+        return check_integer(f"a column in {argument}", feature, 0, table.n_columns - 1)
+    if table.names is None:
+        raise ValueError(f"{argument} names the column {feature!r}, but X has no column names")
+    if feature not in table.names:
+        near = difflib.get_close_matches(feature, map(str, table.names), n=1)
+        hint = f"; did you mean {near[0]!r}?" if near else ""
+        raise ValueError(f"{argument} names {feature!r}, which is not a column of X{hint}")
+    return table.names.index(feature)

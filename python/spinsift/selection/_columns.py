@@ -1,0 +1,164 @@
+"""Columns of NumPy, SciPy, pandas and polars as blocks that Rust can read where they lie."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: Below this many rows, copying a frame's columns costs less than asking for a view of each.
+_ROWS_WORTH_A_VIEW = 4096
+#: A column with this many distinct numbers is a measurement, whatever else it holds.
+_NUMBERS_OF_A_MEASUREMENT = 32
+
+_NUMBER_OBJECTS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
+
+
+class Block(NamedTuple):
+    """One or more neighbouring columns of one type.
+
+    ``levels`` is the number of categories that ``cells`` are codes of, or None for numbers.
+    ``sparse`` holds the column starts and the rows of a compressed sparse column matrix.
+    """
+
+    cells: NDArray[Any]
+    levels: int | None = None
+    sparse: tuple[NDArray[np.int64], NDArray[np.int32]] | None = None
+
+    @property
+    def width(self) -> int:
+        if self.sparse is not None:
+            return len(self.sparse[0]) - 1
+        return 1 if self.cells.ndim == 1 else self.cells.shape[1]
+
+
+def array_blocks(X: NDArray[Any]) -> list[Block]:
+    """The blocks of a two-dimensional array."""
+    if X.dtype.kind not in "OSUT":
+        return [Block(_readable(X))]
+    return [_array_column(X[:, column], column) for column in range(X.shape[1])]
+
+
+def sparse_blocks(X: Any) -> list[Block]:
+    """The one block of a SciPy sparse matrix or array, which stays sparse."""
+    columns = X.tocsc()
+    if not columns.has_canonical_format:
+        columns = columns.copy()
+        columns.sum_duplicates()
+    starts = np.ascontiguousarray(columns.indptr, np.int64)
+    rows = np.ascontiguousarray(columns.indices, np.int32)
+    return [Block(_readable(np.ascontiguousarray(columns.data)), None, (starts, rows))]
+
+
+def pandas_blocks(frame: Any) -> Iterator[Block]:
+    """The blocks of a pandas DataFrame."""
+    stop = 0
+    for dtype, run in itertools.groupby(frame.dtypes.tolist()):
+        start, stop = stop, stop + len(list(run))
+        part = frame if stop - start == frame.shape[1] else frame.iloc[:, start:stop]
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and _is_cheap_as_one_array(part):
+            yield Block(_readable(part.to_numpy()))
+        else:
+            yield from (_pandas_column(column, name) for name, column in part.items())
+
+
+def other_frame_blocks(frame: Any) -> Iterator[Block]:
+    """The blocks of a narwhals DataFrame, which stands for polars, PyArrow and their like."""
+    import narwhals as nw
+
+    for column in frame.iter_columns():
+        dtype = column.dtype
+        if dtype.is_nested():
+            yield _array_column(np.fromiter(column.to_list(), object), column.name)
+        elif dtype == nw.Decimal or (dtype == nw.Boolean and column.null_count()):
+            yield Block(_readable(column.cast(nw.Float64).to_numpy()))
+        elif dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+            yield Block(_readable(column.to_numpy()))
+        else:
+            yield _array_column(column.to_numpy(), column.name)
+
+
+def _is_cheap_as_one_array(part: Any) -> bool:
+    if len(part) < _ROWS_WORTH_A_VIEW:
+        return True
+    first, last = (part.iloc[:, end].to_numpy().base for end in (0, -1))
+    return first is not None and first is last
+
+
+def _readable(values: NDArray[Any]) -> NDArray[Any]:
+    """Return numbers or times in a form that Rust reads: as they are, wherever it can."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind in "mM":
+        origin = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
+        return (values - origin) / np.timedelta64(1, "s")
+    if kind == "c":
+        raise ValueError("Complex data not supported: X holds complex numbers")
+    if kind not in "biuf":
+        raise TypeError(f"X must hold numbers, strings or dates, not {values.dtype}")
+    if kind == "f" and size not in (4, 8):
+        return values.astype(np.float32 if size < 4 else np.float64)
+    if values.dtype.isnative and values.flags.aligned and min(values.strides) >= 0:
+        return values
+    return values.astype(values.dtype.newbyteorder("="), order="C")
+
+
+def _array_column(values: NDArray[Any], name: object) -> Block:
+    import pandas as pd
+
+    if values.dtype.kind != "O":
+        try:  # NumPy turns a table of numbers and words into strings throughout.
+            return Block(values.astype(np.float64))
+        except ValueError:
+            pass
+    return _pandas_column(pd.Series(values, dtype=object, copy=False), name)
+
+
+def _pandas_column(column: Any, name: object) -> Block:
+    import pandas as pd
+
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _categories(column)
+    if isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf" and dtype.fill_value == 0:
+        rows = column.array.sp_index.indices.astype(np.int32)
+        return Block(_readable(column.array.sp_values), None, (np.array([0, len(rows)]), rows))
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return Block(_readable(column.to_numpy()))
+    if isinstance(dtype, pd.PeriodDtype):
+        return _pandas_column(column.dt.start_time, name)
+    content = pd.api.types.infer_dtype(column)
+    if content in _NUMBER_OBJECTS or dtype.kind in "biuf":
+        return Block(column.to_numpy(np.float64, na_value=np.nan))
+    if content in ("date", "datetime", "datetime64"):
+        return _pandas_column(pd.to_datetime(column, utc=True).dt.tz_localize(None), name)
+    if content in ("timedelta", "timedelta64"):
+        return Block(pd.to_timedelta(column).dt.total_seconds().to_numpy(np.float64))
+    if content == "complex":
+        raise ValueError(f"Complex data not supported: column {name!r} of X holds complex numbers")
+    if content != "string":
+        _refuse_stray_words(column, name)
+        column = column.map(str, na_action="ignore")
+    return _categories(column)
+
+
+def _refuse_stray_words(column: Any, name: object) -> None:
+    """One word among measurements would make a category of each of them."""
+    if len({cell for cell in column if isinstance(cell, numbers.Real)}) > _NUMBERS_OF_A_MEASUREMENT:
+        for row, cell in enumerate(column):
+            if isinstance(cell, str):
+                raise ValueError(
+                    f"column {name!r} of X holds numbers, but {cell!r} in row {row}: "
+                    "write a missing cell as NaN or None"
+                )
+
+
+def _categories(column: Any) -> Block:
+    """Codes in sorted order, so that the order of rows does not matter. Missing comes last."""
+    codes, found = column.factorize(sort=True)
+    missing = codes < 0
+    codes = np.where(missing, len(found), codes).astype(np.int32)
+    return Block(codes, len(found) + bool(missing.any()))

@@ -1,0 +1,248 @@
+"""The one encoder of tables and targets that every selector uses."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from spinsift import _core
+from spinsift._runtime import Run
+from spinsift.selection import _columns
+from spinsift.selection._columns import Block
+
+MAX_ROWS = 2**31 - 1
+MAX_COLUMNS = 50_000_000
+
+#: In fewer rows than this, a real category can be different in every row.
+_FEWEST_IDENTIFIED_ROWS = 10
+#: Whole numbers with more distinct values than this are classes only if they look like codes.
+_MOST_PLAIN_CLASSES = 20
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|idx|index|row([ _.-]?(id|no|num|number))?|unnamed: 0)"
+    r"|.*[a-z]I[Dd]"
+)
+_CONSTANT, _INFINITE = 1, 2
+
+
+@dataclass(frozen=True)
+class Table:
+    """A user's table as typed views, in the form that ``spinsift._core`` takes.
+
+    Numbers, booleans and dates are numbers, with NaN for a missing cell. Strings and categories
+    are codes, with one for missing. ``names`` holds a DataFrame's column labels.
+    """
+
+    n_rows: int
+    n_columns: int
+    blocks: list[Block]
+    names: Sequence[Any] | None
+
+    def name(self, column: int) -> str:
+        """A column as a message should call it."""
+        return str(column) if self.names is None else repr(self.names[column])
+
+    def placed_blocks(self) -> Iterator[tuple[int, Block]]:
+        """Each block with its first column."""
+        start = 0
+        for block in self.blocks:
+            yield start, block
+            start += block.width
+
+    def categorical(self) -> NDArray[np.bool_]:
+        """Which columns hold categories."""
+        kinds = [block.levels is not None for block in self.blocks]
+        return np.repeat(kinds, [block.width for block in self.blocks])
+
+    def identifiers(self) -> list[int]:
+        """The columns that name the rows and measure nothing.
+
+        These are strings that differ in every row, row counters, and whole numbers that differ
+        in every row under a name such as ``id``: after a shuffle only the name tells a counter
+        from a rank.
+        """
+        if self.n_rows < _FEWEST_IDENTIFIED_ROWS:
+            return []
+        found = set(_core.row_counters(self))
+        for start, block in self.placed_blocks():
+            if block.levels == self.n_rows:
+                found.add(start)
+            elif self.names is not None and block.levels is None and block.sparse is None:
+                cells = block.cells.reshape(self.n_rows, -1)
+                for column, name in enumerate(self.names[start : start + block.width]):
+                    if _IDENTIFIER_NAME.fullmatch(str(name)) and _is_key(cells[:, column]):
+                        found.add(start + column)
+        return sorted(found)
+
+    def set_aside(self, run: Run) -> dict[int, str]:
+        """Map unusable columns to ``"constant"`` or ``"identifier"``, and refuse an infinity.
+
+        This reads every cell.
+        """
+        findings = _core.survey_columns(self, run)
+        for column in np.flatnonzero(findings == _INFINITE):
+            raise ValueError(
+                f"column {self.name(column)} of X holds infinity: "
+                "replace it with a number, or with NaN to mean missing"
+            )
+        reasons = dict.fromkeys(np.flatnonzero(findings == _CONSTANT).tolist(), "constant")
+        return dict(sorted((dict.fromkeys(self.identifiers(), "identifier") | reasons).items()))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to predict: ``uint32`` indexes into sorted ``classes``, or ``float64`` numbers."""
+
+    values: NDArray[Any]
+    classes: NDArray[Any] | None
+
+    @property
+    def n_classes(self) -> int:
+        """Zero for a numeric target."""
+        return 0 if self.classes is None else len(self.classes)
+
+
+def as_tabular(X: Any) -> Any:
+    """Return a DataFrame or sparse matrix as it is, and anything else as a 2-D array."""
+    if type(X) is not np.ndarray and not sparse.issparse(X) and not is_frame(X):
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
+        array = np.asarray(X)
+        # NumPy would turn the numbers in a list of mixed rows into strings.
+        X = np.asarray(X, object) if isinstance(X, list) and array.dtype.kind == "U" else array
+    if len(X.shape) != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but has shape {X.shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row"
+        )
+    return X
+
+
+def is_pandas(X: Any) -> bool:
+    """Whether ``X`` is a pandas DataFrame, without importing pandas."""
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def is_frame(X: Any) -> bool:
+    """Whether ``X`` is a DataFrame of any library."""
+    import narwhals as nw
+
+    return is_pandas(X) or nw.dependencies.is_into_dataframe(X)
+
+
+def encode_table(X: Any) -> Table:
+    """View an array, a sparse matrix, a DataFrame or a list of rows as a :class:`Table`."""
+    X = as_tabular(X)
+    n_rows, n_columns = X.shape
+    for count, what, limit in (n_rows, "sample", MAX_ROWS), (n_columns, "feature", MAX_COLUMNS):
+        if count == 0:
+            raise ValueError(
+                f"X has 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required."
+            )
+        if count > limit:
+            raise ValueError(f"X has {count:,} {what}s, and the limit is {limit:,}")
+    if isinstance(X, np.ndarray):
+        return Table(n_rows, n_columns, _columns.array_blocks(X), None)
+    if sparse.issparse(X):
+        return Table(n_rows, n_columns, _columns.sparse_blocks(X), None)
+    if is_pandas(X):
+        return Table(n_rows, n_columns, list(_columns.pandas_blocks(X)), X.columns.tolist())
+    import narwhals as nw
+
+    frame = nw.from_native(X, eager_only=True)
+    return Table(n_rows, n_columns, list(_columns.other_frame_blocks(frame)), frame.columns)
+
+
+def encode_target(y: Any, n_rows: int, *, classes: bool | None = None) -> Target:
+    """Encode labels or numbers. ``classes`` says which they are; None judges by the values.
+
+    Strings, booleans and categories are classes. So are up to 20 distinct whole numbers, and more
+    if they count up from 0 or 1 with at least two rows each. Other numbers are a regression target.
+    """
+    values = _target_values(y, n_rows)
+    if values.dtype.kind not in "biuf":
+        if classes is False:
+            raise ValueError(f"y must hold numbers for regression, not {values[0]!r}")
+        return _class_target(*_distinct_labels(values))
+    if classes is not False:
+        found, counts = np.unique(values, return_counts=True)
+        is_category = str(getattr(y, "dtype", "")) == "category"
+        if classes and len(found) > 2 and not is_category and not _is_whole(found):
+            raise ValueError("Unknown label type: continuous. A classifier needs classes in y")
+        if classes or is_category or _look_like_classes(found, counts):
+            return _class_target(found, np.searchsorted(found, values))
+    if values.min() == values.max():
+        raise ValueError(f"y is {values[0]} in all {n_rows} sample(s): there is nothing to predict")
+    return Target(np.array(values, np.float64), None)
+
+
+def _target_values(y: Any, n_rows: int) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("selecting features requires y to be passed, but the target y is None")
+    values = np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"y should be a 1d array, got an array of shape {values.shape} instead")
+    if len(values) != n_rows:
+        raise ValueError(f"inconsistent numbers of samples: X has {n_rows} and y {len(values)}")
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y holds complex numbers")
+    if values.dtype.kind in "OmM":
+        import pandas as pd
+
+        _refuse_gaps(pd.isna(values))
+        values = pd.Series(values).infer_objects().to_numpy()
+    if values.dtype.kind == "f":
+        _refuse_gaps(~np.isfinite(values))
+    return values
+
+
+def _refuse_gaps(gaps: NDArray[np.bool_]) -> None:
+    if gaps.any():
+        raise ValueError(
+            f"y is missing, NaN or infinity in {gaps.sum()} row(s), first in row {gaps.argmax()}: "
+            "leave those rows out"
+        )
+
+
+def _distinct_labels(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    if values.dtype.kind != "O":
+        return np.unique(values, return_inverse=True)
+    import pandas as pd
+
+    labels, found = pd.factorize(values, sort=True)
+    return found, labels
+
+
+def _class_target(found: NDArray[Any], labels: NDArray[np.intp]) -> Target:
+    if len(found) < 2:
+        raise ValueError(
+            f"y has 1 class, {found.tolist()[0]!r}, in its {len(labels)} sample(s): "
+            "there is nothing to predict"
+        )
+    return Target(labels.astype(np.uint32), found)
+
+
+def _look_like_classes(found: NDArray[Any], counts: NDArray[np.intp]) -> bool:
+    if len(found) <= 2:
+        return True
+    if not _is_whole(found) or counts.max() == 1:
+        return False
+    are_codes = found[0] in (0, 1) and found[-1] - found[0] == len(found) - 1 and counts.min() > 1
+    return len(found) <= _MOST_PLAIN_CLASSES or bool(are_codes)
+
+
+def _is_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind != "f" or bool((values == np.floor(values)).all())
+
+
+def _is_key(values: NDArray[Any]) -> bool:
+    return _is_whole(values) and len(np.unique(values)) == len(values)

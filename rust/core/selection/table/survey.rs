@@ -1,0 +1,74 @@
+//! Columns that cannot serve as features.
+
+use super::Table;
+use crate::{Result, Runtime, memory};
+
+/// In fewer rows than this, a real measurement can look like a counter.
+const FEWEST_COUNTED_ROWS: usize = 10;
+
+const STRIP_WIDTH: usize = 8;
+
+/// What a look at all of a column's cells found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Finding {
+    Usable,
+    /// Every cell is the same, or every cell is missing.
+    Constant,
+    Infinite,
+}
+
+impl Finding {
+    pub fn of(values: &[f64]) -> Self {
+        let first = values[0];
+        if values.iter().fold(false, |found, value| found | value.is_infinite()) {
+            Self::Infinite
+        } else if values.iter().all(|&value| value == first || (value.is_nan() && first.is_nan())) {
+            Self::Constant
+        } else {
+            Self::Usable
+        }
+    }
+}
+
+impl Table<'_> {
+    /// Reads every column and says what it found.
+    pub fn survey(&self, runtime: &Runtime) -> Result<Vec<Finding>> {
+        let cost = (self.row_count * STRIP_WIDTH) as f64;
+        let strips = runtime.map(self.strips(|_| STRIP_WIDTH), cost, |columns| {
+            let mut values = memory::zeroed(columns.len() * self.row_count, "a few columns")?;
+            self.read_columns(columns, &mut values);
+            Ok(values.chunks_exact(self.row_count).map(Finding::of).collect::<Vec<_>>())
+        })?;
+        Ok(strips.concat())
+    }
+
+    /// Whether a column numbers the rows: whole numbers that only rise or only fall, often by one.
+    ///
+    /// Gaps are allowed, as a training fold leaves them. A measurement that the rows were sorted
+    /// by repeats values or takes longer steps.
+    pub fn is_row_counter(&self, column: usize) -> bool {
+        let (block, column) = self.locate(column);
+        if block.levels.is_some() || self.row_count < FEWEST_COUNTED_ROWS {
+            return false;
+        }
+        let cell = |row| {
+            let mut value = [0.0];
+            block.read_rows(column, row..row + 1, &mut value);
+            value[0]
+        };
+        let mut previous = cell(0);
+        let direction = (cell(1) - previous).signum();
+        let mut unit_steps = 0;
+        for row in 1..self.row_count {
+            let value = cell(row);
+            let step = (value - previous) * direction;
+            if !(step >= 1.0 && value == value as i64 as f64) {
+                return false;
+            }
+            unit_steps += usize::from(step == 1.0);
+            previous = value;
+        }
+        3 * unit_steps >= self.row_count
+    }
+}
