@@ -1,0 +1,1 @@
+from ._motif import Motif as Motif

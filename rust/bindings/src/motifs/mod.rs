@@ -2,6 +2,7 @@
 
 mod discover;
 mod scan;
+mod sequences;
 
 use pyo3::prelude::*;
 

@@ -1,0 +1,182 @@
+"""A motif: its matrix, its background and, if it was discovered, its sites."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spinsift._checks import check_positive
+from spinsift.motifs._sequences import DNA, PROTEIN, check_alphabet, check_strands
+from spinsift.motifs._sites import NO_SITES, SiteTable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Motif:
+    """A position probability matrix, as `discover` and `spinsift.io.read_motifs` return.
+
+    Parameters
+    ----------
+    matrix : array_like of shape (width, letters)
+        Probabilities or counts. Each row is scaled to sum to 1.
+    alphabet : str, optional
+        ``"dna"``, ``"rna"``, ``"protein"`` or their letters. By default, DNA for 4 columns and
+        protein for 20.
+    background : array_like of shape (letters,), optional
+        Letter frequencies that sites are scored against. Uniform by default.
+    name : str, optional
+        An identifier. The consensus by default.
+    description : str, optional
+        A second name, such as the transcription factor's.
+    strands : {"forward", "both"}, optional
+        The strands that sites lie on. Both by default for DNA.
+    n_sites : float, optional
+        How many sites the matrix was made from.
+    log10_pvalue : float, optional
+        The significance of a discovered motif.
+    low_complexity : bool, default False
+        Whether the motif is a run of one letter or a short repeat.
+    site_model : {"oops", "zoops", "anr"}, optional
+        The model that a motif was discovered under.
+
+    Attributes
+    ----------
+    alphabet : str
+        The letters of the matrix's columns: ``"ACGT"``, ``"ACGU"`` or the 20 amino acids.
+
+    Examples
+    --------
+    >>> from spinsift.motifs import Motif
+    >>> motif = Motif([[8, 0, 0, 0], [0, 6, 2, 0], [0, 0, 0, 8]])
+    >>> motif.consensus, motif.matrix[1].tolist()
+    ('ACT', [0.0, 0.75, 0.25, 0.0])
+    """
+
+    matrix: NDArray[np.float64]
+    alphabet: str
+    background: NDArray[np.float64]
+    name: str
+    description: str
+    strands: str
+    n_sites: float | None
+    log10_pvalue: float | None
+    low_complexity: bool
+    site_model: str | None
+    _site_table: SiteTable
+
+    def __init__(
+        self,
+        matrix: ArrayLike,
+        alphabet: str | None = None,
+        background: ArrayLike | None = None,
+        *,
+        name: str = "",
+        description: str = "",
+        strands: str | None = None,
+        n_sites: float | None = None,
+        log10_pvalue: float | None = None,
+        low_complexity: bool = False,
+        site_model: str | None = None,
+        _site_table: SiteTable = NO_SITES,
+    ) -> None:
+        matrix = _probabilities("matrix", matrix, dimensions=2)
+        alphabet = _alphabet_of(matrix, alphabet)
+        if n_sites is not None:
+            check_positive("n_sites", n_sites)
+        vars(self).update(
+            matrix=matrix,
+            alphabet=alphabet,
+            background=check_background(background, alphabet),
+            description=str(description),
+            strands=check_strands(strands, alphabet),
+            n_sites=n_sites or len(_site_table) or None,
+            log10_pvalue=log10_pvalue,
+            low_complexity=low_complexity,
+            site_model=site_model,
+            _site_table=_site_table,
+        )
+        vars(self)["name"] = str(name) or self.consensus
+
+    @property
+    def width(self) -> int:
+        """The number of positions."""
+        return len(self.matrix)
+
+    @property
+    def consensus(self) -> str:
+        """The likeliest letter at each position."""
+        return "".join(self.alphabet[code] for code in self.matrix.argmax(axis=1).tolist())
+
+    @property
+    def information(self) -> NDArray[np.float64]:
+        """Each position's relative entropy to the background, in bits."""
+        odds = np.where(self.matrix > 0, self.matrix, 1) / self.background
+        return (self.matrix * np.log2(odds)).sum(axis=1)
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """The sites of a discovered motif; none for one that was read or made by hand.
+
+        The columns are ``sequence`` (its index in the input), ``name``, ``start`` and ``end``
+        (0-based, half-open, on the sequence as given), ``strand`` (``+`` or ``-``), ``score`` (log
+        odds in bits) and ``text`` (as read along that strand).
+        """
+        return self._site_table.to_frame()
+
+    def __repr__(self) -> str:
+        details = [repr(self.name), f"consensus={self.consensus!r}"]
+        if self.n_sites is not None:
+            details.append(f"n_sites={self.n_sites:.10g}")
+        if self.log10_pvalue is not None:
+            details.append(f"log10_pvalue={self.log10_pvalue:.1f}")
+        if self.low_complexity:
+            details.append("low_complexity=True")
+        return f"Motif({', '.join(details)})"
+
+
+def check_background(background: Any, alphabet: str) -> NDArray[np.float64]:
+    """Return positive letter frequencies from values in order or by letter; None is uniform."""
+    if background is None:
+        background = np.ones(len(alphabet))
+    elif isinstance(background, dict):
+        background = [background.get(letter, 0) for letter in alphabet]
+    frequencies = _probabilities("background", background, dimensions=1)
+    if len(frequencies) != len(alphabet) or not frequencies.all():
+        raise ValueError(f"background must have a frequency above 0 for each of {alphabet}")
+    return frequencies
+
+
+def _alphabet_of(matrix: NDArray[np.float64], alphabet: str | None) -> str:
+    columns = matrix.shape[1]
+    letters = (DNA if columns == 4 else PROTEIN) if alphabet is None else check_alphabet(alphabet)
+    if columns != len(letters):
+        raise ValueError(
+            "matrix must have a row for each position and a column for each letter "
+            f"({'4 or 20' if alphabet is None else len(letters)}), not the shape {matrix.shape}"
+        )
+    return letters
+
+
+def _probabilities(name: str, values: Any, *, dimensions: int) -> NDArray[np.float64]:
+    """Return a read-only copy whose last axis sums to 1. Values that already do keep their bits."""
+    try:
+        array = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TypeError(f"{name} must be an array of numbers, not {values!r:.60}") from error
+    if array.ndim != dimensions or not array.size:
+        raise ValueError(f"{name} must be a {dimensions}-D array, not of shape {array.shape}")
+    if not 0 <= array.min() <= array.max() <= 1e300:
+        raise ValueError(f"{name} must hold finite probabilities or counts, none negative")
+    totals = array.sum(axis=-1, keepdims=True)
+    if not totals.all():
+        raise ValueError(f"{name} has {'a row of ' * (dimensions - 1)}only zeros")
+    if np.abs(totals - 1).max() > 1e-12:
+        array /= totals
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,266 @@
+//! A set of sequences as codes in one buffer.
+//!
+//! Sequence `i` of the input is sequence `i` here, however short or masked it is. Gaps are taken
+//! out, so positions count residues; [`Sequences::input_position`] leads back to the text. An
+//! unknown code follows every sequence, so no site can span two of them.
+
+use std::ops::Range;
+
+use super::alphabet::{Alphabet, FOREIGN, GAP, Strand};
+use crate::{Result, Runtime, ensure, invalid, memory};
+
+/// The most letters that one call takes.
+pub const MAX_LETTERS: usize = 4_000_000_000;
+
+/// Unknown codes after the last sequence, for vector loads that run past its end.
+pub const PADDING: usize = 256;
+
+/// Letters translated between two looks at the stop flag.
+const PIECE: usize = 1 << 16;
+
+/// Where a motif occurs. `start` is the leftmost residue on the forward strand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub sequence: usize,
+    pub start: usize,
+    pub strand: Strand,
+}
+
+/// Encoded sequences.
+///
+/// ```
+/// use spinsift::motifs::{alphabet::Alphabet, sequences::Sequences};
+/// let runtime = spinsift::Runtime::new(1);
+/// let sequences = Sequences::encode(&["ac-GN", ""], Alphabet::Dna, false, &runtime)?;
+/// assert_eq!(sequences.get(0), [0, 1, 2, 4]);
+/// assert_eq!(sequences.input_position(0, 2), 3);
+/// # Ok::<(), spinsift::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sequences {
+    alphabet: Alphabet,
+    codes: Vec<u8>,
+    /// Where each sequence starts in `codes`, and where one more would.
+    starts: Vec<usize>,
+    /// For each run of gaps: the offset of the code after it, and its sequence's gaps so far.
+    gaps: Vec<(usize, usize)>,
+}
+
+impl Sequences {
+    /// Encodes text of either case. `mask_lowercase` makes lower-case letters unknown.
+    pub fn encode<T: AsRef<[u8]>>(
+        texts: &[T],
+        alphabet: Alphabet,
+        mask_lowercase: bool,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let letters = texts.iter().map(|text| text.as_ref().len()).sum();
+        let mut sequences = Self::with_room(alphabet, texts.len(), letters)?;
+        let table = alphabet.codes(mask_lowercase);
+        let mut next_check = PIECE;
+        for (index, text) in texts.iter().enumerate() {
+            let (text, start) = (text.as_ref(), sequences.codes.len());
+            for piece in text.chunks(PIECE) {
+                sequences.codes.extend(piece.iter().map(|&byte| table[usize::from(byte)]));
+                if sequences.codes.len() >= next_check {
+                    next_check += PIECE;
+                    runtime.check()?;
+                }
+            }
+            let codes = &sequences.codes[start..];
+            if codes.iter().fold(0, |highest, &code| code.max(highest)) >= GAP {
+                if let Some(position) = codes.iter().position(|&code| code == FOREIGN) {
+                    return Err(foreign_letter(alphabet, index, text, position));
+                }
+                sequences.close_gaps(start)?;
+            }
+            sequences.end_sequence();
+        }
+        Ok(sequences.padded_out())
+    }
+
+    /// Gathers sequences that are already codes, such as a subset or a shuffle of others.
+    pub fn from_codes<T: AsRef<[u8]>>(alphabet: Alphabet, codes: &[T]) -> Result<Self> {
+        let letters = codes.iter().map(|codes| codes.as_ref().len()).sum();
+        let mut sequences = Self::with_room(alphabet, codes.len(), letters)?;
+        for codes in codes {
+            sequences.codes.extend_from_slice(codes.as_ref());
+            sequences.end_sequence();
+        }
+        Ok(sequences.padded_out())
+    }
+
+    /// A copy, or an error where `clone` would abort for want of memory.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self {
+            alphabet: self.alphabet,
+            codes: copied(&self.codes)?,
+            starts: copied(&self.starts)?,
+            gaps: copied(&self.gaps)?,
+        })
+    }
+
+    pub fn alphabet(&self) -> Alphabet {
+        self.alphabet
+    }
+
+    /// The number of sequences.
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of residues, unknown ones included.
+    pub fn total_length(&self) -> usize {
+        self.starts[self.len()] - self.len()
+    }
+
+    /// The codes of one sequence.
+    #[inline]
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.codes[self.span(index)]
+    }
+
+    /// The codes of one sequence, to mask or shuffle.
+    pub fn get_mut(&mut self, index: usize) -> &mut [u8] {
+        let span = self.span(index);
+        &mut self.codes[span]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// The codes from the start of one sequence to the end of the buffer, for the scoring kernel.
+    #[inline]
+    pub fn padded(&self, index: usize) -> &[u8] {
+        &self.codes[self.starts[index]..]
+    }
+
+    /// The whole buffer: each sequence and its separator, then [`PADDING`].
+    pub fn flat(&self) -> &[u8] {
+        &self.codes
+    }
+
+    /// Where a sequence lies in [`flat`](Self::flat).
+    #[inline]
+    pub fn span(&self, index: usize) -> Range<usize> {
+        self.starts[index]..self.starts[index + 1] - 1
+    }
+
+    /// The sequence that an offset in [`flat`](Self::flat) belongs to, and the position in it.
+    pub fn locate(&self, offset: usize) -> (usize, usize) {
+        let index = self.starts.partition_point(|&start| start <= offset) - 1;
+        (index, offset - self.starts[index])
+    }
+
+    /// The number of windows of `width` in a sequence, with or without unknown codes.
+    #[inline]
+    pub fn window_count(&self, index: usize, width: usize) -> usize {
+        (self.span(index).len() + 1).saturating_sub(width)
+    }
+
+    /// The codes of a site, as its strand reads them.
+    #[inline]
+    pub fn site_codes(&self, site: Site, width: usize) -> impl ExactSizeIterator<Item = u8> {
+        site.strand.read(&self.get(site.sequence)[site.start..site.start + width])
+    }
+
+    /// Whether a sequence has `width` known letters in a row. Those that do not are skipped.
+    pub fn has_window(&self, index: usize, width: usize) -> bool {
+        let mut run = 0;
+        self.get(index).iter().any(|&code| {
+            run = if code == self.alphabet.unknown() { 0 } else { run + 1 };
+            run >= width
+        })
+    }
+
+    /// Masks all but the central `length` residues of every sequence. Positions do not change.
+    pub fn keep_center(&mut self, length: usize) {
+        let unknown = self.alphabet.unknown();
+        for index in 0..self.len() {
+            let codes = self.get_mut(index);
+            let start = codes.len().saturating_sub(length) / 2;
+            let end = start + length.min(codes.len());
+            codes[..start].fill(unknown);
+            codes[end..].fill(unknown);
+        }
+    }
+
+    /// The position in the input text, gaps included, of a sequence's residue.
+    pub fn input_position(&self, index: usize, position: usize) -> usize {
+        let start = self.starts[index];
+        let runs = self.gaps.partition_point(|&(offset, _)| offset <= start + position);
+        let last = self.gaps[..runs].last().filter(|&&(offset, _)| offset >= start);
+        position + last.map_or(0, |&(_, gaps)| gaps)
+    }
+
+    fn with_room(alphabet: Alphabet, count: usize, letters: usize) -> Result<Self> {
+        ensure!(
+            letters <= MAX_LETTERS,
+            "sequences hold {letters} letters; one call takes at most {MAX_LETTERS}"
+        );
+        let codes = memory::reserved(letters + count + PADDING, "the sequences")?;
+        let mut starts = memory::reserved(count + 1, "the sequences")?;
+        starts.push(0);
+        Ok(Self { alphabet, codes, starts, gaps: Vec::new() })
+    }
+
+    fn end_sequence(&mut self) {
+        self.codes.push(self.alphabet.unknown());
+        self.starts.push(self.codes.len());
+    }
+
+    fn padded_out(mut self) -> Self {
+        self.codes.resize(self.codes.len() + PADDING, self.alphabet.unknown());
+        self
+    }
+
+    /// Takes the gaps out of the last sequence, which begins at `start`, and records them.
+    fn close_gaps(&mut self, start: usize) -> Result<()> {
+        let mut kept = start;
+        for read in start..self.codes.len() {
+            if self.codes[read] != GAP {
+                self.codes[kept] = self.codes[read];
+                kept += 1;
+            } else if let Some((_, gaps)) = self.gaps.last_mut().filter(|run| run.0 == kept) {
+                *gaps += 1;
+            } else {
+                push(&mut self.gaps, (kept, read + 1 - kept), "the alignment gaps")?;
+            }
+        }
+        self.codes.truncate(kept);
+        Ok(())
+    }
+}
+
+fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    let mut copy = memory::reserved(values.len(), "a copy of the sequences")?;
+    copy.extend_from_slice(values);
+    Ok(copy)
+}
+
+fn foreign_letter(alphabet: Alphabet, index: usize, text: &[u8], position: usize) -> crate::Error {
+    let rest = String::from_utf8_lossy(&text[position..text.len().min(position + 4)]);
+    let letter = rest.chars().next().unwrap_or_default();
+    invalid!(
+        "sequence {index} has {letter:?} at position {position} (both counted from 0), which is \
+         not a letter of {}",
+        alphabet.name()
+    )
+}
+
+/// Appends to a vector whose final size is not known, failing if it cannot grow.
+#[inline]
+pub(super) fn push<T>(values: &mut Vec<T>, value: T, what: &'static str) -> Result<()> {
+    if values.len() == values.capacity() {
+        let mut larger = memory::reserved(2 * values.len() + 16, what)?;
+        larger.append(values);
+        *values = larger;
+    }
+    values.push(value);
+    Ok(())
+}
