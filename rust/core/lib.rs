@@ -10,6 +10,8 @@ pub mod random;
 mod runtime;
 pub mod simd;
 
+#[cfg(feature = "delimited")]
+pub mod delimited;
 #[cfg(feature = "halftone")]
 pub mod halftone;
 #[cfg(feature = "motifs")]

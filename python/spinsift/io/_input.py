@@ -9,8 +9,8 @@ from spinsift.io._output import StrPath
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
-# Offered every encoding it knows, charset_normalizer misreads Western European text.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932", "gb18030"]
+# Offered every encoding it knows, a detector misreads Western European text.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -26,17 +26,28 @@ def read_bytes(path: StrPath) -> bytes:
 
 def decode(data: bytes, path: StrPath, encoding: str | None = None) -> str:
     """Return ``data`` as text with ``\\n`` line ends; ``path`` names it in errors."""
-    from charset_normalizer import from_bytes
-
-    # A high threshold, as sequences and columns of figures look like noise beside prose.
-    match = from_bytes(
-        data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise ValueError(f"{path} is not a text file" + (f" in {encoding}" if encoding else ""))
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = data.decode(encoding or _encoding_of(data))
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not the name of a text encoding") from None
+    except UnicodeError as error:
+        raise ValueError(f"{path} is not a text file, or needs --encoding: {error}") from error
+    if "\0" in text:
+        raise ValueError(f"{path} is not a text file")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff")
 
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     """Return a text file's content, whatever its compression, encoding and line ends."""
     return decode(read_bytes(path), path, encoding)
+
+
+def _encoding_of(data: bytes) -> str:
+    if data.isascii() and b"\0" not in data:
+        return "ascii"  # importing the detector takes longer than most commands' work
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"

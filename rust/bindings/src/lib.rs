@@ -3,6 +3,8 @@
 pub mod arrays;
 pub mod running;
 
+#[cfg(feature = "delimited")]
+mod delimited;
 #[cfg(feature = "halftone")]
 mod halftone;
 #[cfg(feature = "motifs")]
@@ -16,6 +18,8 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(running::simd_level, module)?)?;
+    #[cfg(feature = "delimited")]
+    delimited::register(module)?;
     #[cfg(feature = "halftone")]
     halftone::register(module)?;
     #[cfg(feature = "motifs")]
