@@ -1,0 +1,278 @@
+"""The estimators that the core evaluates, which are also ordinary scikit-learn estimators."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from spinsift import _core
+from spinsift._checks import check_integer, check_number
+from spinsift._runtime import Run
+from spinsift.selection._table import Target, as_tabular, encode_table, encode_target, is_frame
+
+
+@dataclass(frozen=True)
+class Model:
+    """An estimator's checked settings, in the form that ``spinsift._core`` takes."""
+
+    kind: str
+    standardize: bool
+    balanced: bool = False
+    n_neighbors: int = 1
+    ridge: float | None = None
+
+
+class NativeEstimator(BaseEstimator):
+    """An estimator of the core. ``fit`` keeps the training rows and each prediction reads them."""
+
+    standardize: bool
+    #: What the bagged search uses for the parameters that are None.
+    _smooth: ClassVar[dict[str, Any]] = {}
+
+    def model(self) -> Model:
+        """The checked settings."""
+        raise NotImplementedError
+
+    def settled(self, *, smooth: bool, balanced: bool, standardize: bool) -> Self:
+        """A copy in which a search's needs fill the parameters that were left as None."""
+        wishes = (self._smooth if smooth else {}) | ({"balanced": True} if balanced else {})
+        given = self.get_params()
+        filled = {name: wish for name, wish in wishes.items() if given.get(name, False) is None}
+        return clone(self).set_params(**filled, standardize=standardize and self.standardize)
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Keep the table and its target."""
+        self.model()
+        X = as_tabular(X)
+        table = encode_table(X)
+        validate_data(self, X, y, skip_check_array=True)
+        with Run("Reading", progress=False) as run:
+            table.set_aside(run)
+        self.target_ = encode_target(y, table.n_rows, classes=isinstance(self, ClassifierMixin))
+        self.training_rows_ = X
+        return self
+
+    def _outputs(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The probabilities or predicted numbers of each row, and the evidence they came from."""
+        check_is_fitted(self)
+        X = as_tabular(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        table = encode_table(_stacked(self.training_rows_, X))
+        padded = Target(np.pad(self.target_.values, (0, X.shape[0])), self.target_.classes)
+        with Run("Predicting") as run:
+            return _core.predict_last_rows(table, padded, self.model(), X.shape[0], run)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = inputs.string = True
+        return tags
+
+
+class _Classifier(ClassifierMixin, NativeEstimator):
+    balanced: bool | None
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The sorted class labels."""
+        return np.asarray(self.target_.classes)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row; the first of them on a tie."""
+        likeliest = self._outputs(X)[1].argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each class in ``classes_``, for each row."""
+        return self._outputs(X)[0]
+
+    def _model(self, kind: str) -> Model:
+        return Model(kind, _flag("standardize", self.standardize), _flag("balanced", self.balanced))
+
+
+class KNN(_Classifier):
+    """Nearest neighbours by Euclidean distance, in which two different categories are 1 apart.
+
+    Neighbours at the same distance share their votes. A missing number is its column's mean.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=1
+        How many neighbours vote.
+    soft : bool, optional
+        Let every row vote, with weight (squared distance + 0.01)⁻⁴. This smooths one neighbour's
+        vote into a probability. None means False, except in the bagged search.
+    balanced : bool, optional
+        Divide each class's votes by its number of rows. None means False, except under a
+        class-balanced loss in the bagged search.
+    standardize : bool, default=True
+        Scale numeric columns to unit variance.
+
+    Examples
+    --------
+    >>> KNN(n_neighbors=3).fit([[0], [1], [2], [9]], list("aabb")).predict([[1.4]]).tolist()
+    ['a']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 1,
+        *,
+        soft: bool | None = None,
+        balanced: bool | None = None,
+        standardize: bool = True,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.soft = soft
+        self.balanced = balanced
+        self.standardize = standardize
+
+    def model(self) -> Model:
+        """The checked settings."""
+        count = check_integer("n_neighbors", self.n_neighbors, 1, 2**31)
+        if not _flag("soft", self.soft):
+            return replace(self._model("knn"), n_neighbors=count)
+        if count != 1:
+            raise ValueError(f"soft=True lets every row vote, so n_neighbors cannot be {count}")
+        return self._model("soft")
+
+    def settled(self, *, smooth: bool, balanced: bool, standardize: bool) -> Self:
+        """A copy in which a search's needs fill the parameters that were left as None."""
+        copy = super().settled(smooth=smooth, balanced=balanced, standardize=standardize)
+        wants_soft = smooth and self.soft is None and self.n_neighbors == 1
+        return copy.set_params(soft=True) if wants_soft else copy
+
+
+class _Discriminant(_Classifier):
+    _kind: ClassVar[str]
+
+    def __init__(
+        self, ridge: float | None = None, *, balanced: bool | None = None, standardize: bool = True
+    ) -> None:
+        self.ridge = ridge
+        self.balanced = balanced
+        self.standardize = standardize
+
+    def model(self) -> Model:
+        """The checked settings."""
+        return replace(self._model(self._kind), ridge=_ridge(self.ridge))
+
+
+class LDA(_Discriminant):
+    """Linear discriminant analysis: Gaussian classes with one covariance.
+
+    A category enters as indicator columns. A missing number is its column's mean. A column that
+    the others determine is left out.
+
+    Parameters
+    ----------
+    ridge : float, optional
+        Added to the diagonal of the within-class scatter (the covariance times the number of
+        rows). None means 0, except in the bagged search, where it is 0.01.
+    balanced : bool, optional
+        Give the classes equal priors. None means False, except under a class-balanced loss in
+        the bagged search.
+    standardize : bool, default=True
+        Scale numeric columns to unit variance, which matters only to the ridge.
+
+    Examples
+    --------
+    >>> LDA().fit([[0], [1], [8], [9]], list("aabb")).predict([[7]]).tolist()
+    ['b']
+    """
+
+    _kind = "lda"
+    _smooth: ClassVar = {"ridge": 0.01}
+
+
+class QDA(_Discriminant):
+    """Quadratic discriminant analysis: Gaussian classes, each with its own covariance.
+
+    A category enters as indicator columns. A missing number is its column's mean. A column that
+    the others determine inside some class is left out.
+
+    Parameters
+    ----------
+    ridge : float, optional
+        Added to the diagonal of each class's scatter (its covariance times its number of rows).
+        None means 1 in the bagged search. Elsewhere it means 0, but 1 where a covariance could
+        not be estimated without: for categories, and for classes of under six rows.
+    balanced : bool, optional
+        Give the classes equal priors. None means False, except under a class-balanced loss in
+        the bagged search.
+    standardize : bool, default=True
+        Scale numeric columns to unit variance, which matters only to the ridge.
+
+    Examples
+    --------
+    >>> X, y = [[-9], [-7], [-1], [0], [1], [7], [9]], list("aabbbaa")
+    >>> QDA().fit(X, y).predict([[0.5], [8]]).tolist()
+    ['b', 'a']
+    """
+
+    _kind = "qda"
+    _smooth: ClassVar = {"ridge": 1.0}
+
+
+class Linear(RegressorMixin, NativeEstimator):
+    """Least squares with an intercept, for a numeric target.
+
+    A category enters as indicator columns. A missing number is its column's mean. A column that
+    the others determine is left out.
+
+    Parameters
+    ----------
+    ridge : float, optional
+        The penalty on squared coefficients, as ``alpha`` in scikit-learn's ``Ridge``. None means
+        0, except in the bagged search, where it is 0.01.
+    standardize : bool, default=True
+        Scale numeric columns to unit variance, which matters only to the ridge.
+
+    Examples
+    --------
+    >>> Linear().fit([[0], [1], [2]], [1.0, 3.0, 5.0]).predict([[4]]).round(6).tolist()
+    [9.0]
+    """
+
+    _smooth: ClassVar = {"ridge": 0.01}
+
+    def __init__(self, ridge: float | None = None, *, standardize: bool = True) -> None:
+        self.ridge = ridge
+        self.standardize = standardize
+
+    def model(self) -> Model:
+        """The checked settings."""
+        return Model("linear", _flag("standardize", self.standardize), ridge=_ridge(self.ridge))
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The predicted number of each row."""
+        return self._outputs(X)[0][:, 0]
+
+
+def _flag(name: str, value: object) -> bool:
+    if value is not None and not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _ridge(value: float | None) -> float | None:
+    return None if value is None else check_number("ridge", value, 0, 1e100)
+
+
+def _stacked(top: Any, bottom: Any) -> Any:
+    """One table of both sets of rows, so that their categories get the same codes."""
+    if sparse.issparse(top) or sparse.issparse(bottom):
+        return sparse.vstack([sparse.csr_array(top), sparse.csr_array(bottom)])
+    if not (is_frame(top) and type(top) is type(bottom)):
+        parts = [np.asarray(top), np.asarray(bottom)]
+        are_numbers = all(part.dtype.kind in "biuf" for part in parts)
+        return np.concatenate(parts, dtype=None if are_numbers else object)
+    import narwhals as nw
+
+    return nw.concat([nw.from_native(top), nw.from_native(bottom)]).to_native()

@@ -1,0 +1,85 @@
+"""scikit-learn estimators whose answer a native one gives."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from spinsift.selection._estimators import KNN, LDA, QDA, Linear, NativeEstimator
+from spinsift.selection._folds import Folds
+from spinsift.selection._table import Table, Target
+
+_ANY = None
+
+#: For each class, its module and the values of each parameter that leave the answer as ours.
+#: A parameter that is not listed must have its default.
+_SETTINGS: dict[str, tuple[str, dict[str, tuple[Any, ...] | None]]] = {
+    "KNeighborsClassifier": (
+        "sklearn.neighbors",
+        {
+            "n_neighbors": _ANY,
+            "algorithm": _ANY,
+            "leaf_size": _ANY,
+            "n_jobs": _ANY,
+            "metric": ("minkowski", "euclidean", "l2"),
+        },
+    ),
+    "LinearDiscriminantAnalysis": (
+        "sklearn.discriminant_analysis",
+        {"solver": ("svd", "lsqr", "eigen"), "store_covariance": _ANY},
+    ),
+    "QuadraticDiscriminantAnalysis": ("sklearn.discriminant_analysis", {"store_covariance": _ANY}),
+    "LinearRegression": ("sklearn.linear_model", {"copy_X": _ANY, "n_jobs": _ANY}),
+}
+
+
+def native_twin(
+    estimator: Any, table: Table, target: Target, folds: Folds, features: Sequence[Sequence[int]]
+) -> NativeEstimator | None:
+    """The native estimator that scores these features as ``estimator`` would, if there is one."""
+    if not _is_plain(estimator) or not _holds_only_numbers(table, features):
+        return None
+    match type(estimator).__name__:
+        case "LinearRegression":
+            return Linear(0.0, standardize=False)
+        case "LinearDiscriminantAnalysis":
+            return LDA(0.0, standardize=False)
+        case "QuadraticDiscriminantAnalysis":
+            return QDA(0.0, standardize=False)
+    fewest = len(target.values) - 1 if folds is None else min(len(train) for train, _ in folds)
+    count = estimator.n_neighbors
+    is_valid = isinstance(count, int | np.integer) and 1 <= count <= fewest
+    return KNN(count, standardize=False) if is_valid else None
+
+
+def _is_plain(estimator: Any) -> bool:
+    kind = type(estimator)
+    module, harmless = _SETTINGS.get(kind.__name__, ("", {}))
+    if getattr(sys.modules.get(module), kind.__name__, None) is not kind:
+        return False
+    defaults = kind().get_params()
+    return all(
+        (allowed := harmless.get(name, (defaults[name],))) is _ANY
+        or (isinstance(value, str | int | float | None) and value in allowed)
+        for name, value in estimator.get_params(deep=False).items()
+    )
+
+
+def _holds_only_numbers(table: Table, features: Sequence[Sequence[int]]) -> bool:
+    """scikit-learn refuses strings and missing cells, and reads coded categories as numbers."""
+    used = np.zeros(table.n_columns, bool)
+    used[[column for columns in features for column in columns]] = True
+    for start, block in table.placed_blocks():
+        wanted = used[start : start + block.width]
+        if not wanted.any():
+            continue
+        if block.levels is not None:
+            return False
+        if block.cells.dtype.kind == "f" and block.cells.size:
+            cells = block.cells if block.sparse else block.cells.reshape(table.n_rows, -1)
+            if (np.isnan(cells.min(axis=0)) & wanted).any():
+                return False
+    return True
