@@ -72,11 +72,12 @@ def compare(
 
     ``per`` divides our time, to compare the cost of one unit of work with a ``Measured`` one.
     """
-    with peak_memory() as peak:
+    with one_core(), peak_memory() as peak:
         one = seconds(lambda: ours(1))
     two = f"{one / seconds(lambda: ours(2)):.2f}x" if threads else ""
     one /= per
-    times = {k: v if isinstance(v, Measured) else seconds(v) for k, v in peers.items()}
+    with one_core():
+        times = {k: v if isinstance(v, Measured) else seconds(v) for k, v in peers.items()}
     ranked = sorted(times.items(), key=lambda item: item[1])
     best = [ranked[0][0], duration(ranked[0][1]), ratio(ranked[0][1] / one)] if ranked else [""] * 3
     others = ", ".join(f"{peer} {ratio(spent / one)}" for peer, spent in ranked[1:])
@@ -102,6 +103,20 @@ def ratio(value):
 def _three_figures(value):
     rounded = float(f"{value:.3g}")
     return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:g}"
+
+
+@contextlib.contextmanager
+def one_core():
+    """Keeps this thread, and the threads and programs it starts, on one core (Linux)."""
+    if sys.platform != "linux":
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Tables: delimited text, spreadsheets and Parquet."""
 
 import csv
+import gzip
 import io
 import re
 import warnings
@@ -23,7 +24,8 @@ _PARQUET_MAGIC = b"PAR1"
 _SPREADSHEET_MAGICS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 # What a spreadsheet would run as a formula. A sign alone, such as a strand, is harmless.
-_FORMULA = r"(?=[=@\t\r]|[+-](?![\d.]*$))"
+_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!([\d.]+(e[+-]?\d+)?|inf)?$))")
+_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
 def read_table(
@@ -121,13 +123,14 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
         if form == ".parquet":
             frame.to_parquet(file, index=False)
             return
-        _as_inert_text(frame).to_csv(
-            file,
-            sep="\t" if form == ".tsv" else ",",
-            index=False,
-            lineterminator="\n",
-            compression="gzip" if Path(path).suffix.lower() == ".gz" else None,
-        )
+        separator = "\t" if form == ".tsv" else ","
+        columns = [_cells(column) for _, column in frame.items()]
+        with Run("writing") as run:
+            rows = _core.write_delimited(columns, len(frame), separator, run)
+        header = separator.join(map(_inert, frame.columns)) + "\n"
+        pieces = map(str.encode, [header, *rows])
+        is_packed = Path(path).suffix.lower() == ".gz"
+        file.writelines([gzip.compress(b"".join(pieces), 6)] if is_packed else pieces)
 
 
 def table_format(path: StrPath) -> str:
@@ -251,22 +254,20 @@ def _labelled(frame: pd.DataFrame, target: str, path: StrPath) -> pd.DataFrame:
     return frame
 
 
-def _as_inert_text(frame: pd.DataFrame) -> pd.DataFrame:
-    formula = re.compile(f"'*{_FORMULA}")
+def _cells(column: pd.Series) -> Any:
+    if column.dtype in (np.float64, np.int64):
+        return np.ascontiguousarray(column)
+    codes, levels = column.factorize()
+    return list(map(_inert, levels.astype(str))), codes.astype(np.int64)
 
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and formula.match(cell) else cell
 
-    frame = frame.rename(columns=inert)
-    for at, dtype in enumerate(frame.dtypes):
-        if dtype.kind in "OU":
-            column = frame.iloc[:, at]
-            changed = {cell: inert(cell) for cell in column.unique() if inert(cell) is not cell}
-            if changed:
-                frame.isetitem(at, column.astype(object).replace(changed))
-    return frame
+def _inert(cell: object) -> str:
+    """Return a cell as it is written: never a formula, and quoted if it holds a separator."""
+    text = str(cell)
+    if _FORMULA.match(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _unescaped(cells: list[str]) -> list[str]:
-    escaped = re.compile(f"'+{_FORMULA}")
-    return [cell[1:] if cell[:1] == "'" and escaped.match(cell) else cell for cell in cells]
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]

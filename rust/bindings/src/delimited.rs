@@ -1,14 +1,15 @@
-//! Bindings for reading delimited tables.
+//! Bindings for delimited tables.
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use spinsift::delimited::{self, Column, Decimal, Layout};
+use spinsift::delimited::{self, Cells, Column, Decimal, Layout};
 
 use crate::running::Run;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(first_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(write_delimited, module)?)?;
     module.add_function(wrap_pyfunction!(read_delimited, module)?)
 }
 
@@ -19,6 +20,13 @@ struct Header {
     last_line: usize,
     names: Vec<String>,
     label: Option<usize>,
+}
+
+#[derive(FromPyObject)]
+enum ColumnToWrite<'py> {
+    Floats(PyReadonlyArray1<'py, f64>),
+    Integers(PyReadonlyArray1<'py, i64>),
+    Text(Vec<String>, PyReadonlyArray1<'py, i64>),
 }
 
 type Read<'py> = (Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<usize>>, usize);
@@ -55,4 +63,23 @@ fn read_delimited<'py>(
         }
     });
     Ok((columns.collect::<PyResult<_>>()?, table.lines.into_pyarray(py), table.unlabelled_rows))
+}
+
+#[pyfunction]
+fn write_delimited(
+    py: Python<'_>,
+    columns: Vec<ColumnToWrite<'_>>,
+    rows: usize,
+    separator: char,
+    run: Run,
+) -> PyResult<Vec<String>> {
+    let columns = columns.iter().map(|column| {
+        Ok(match column {
+            ColumnToWrite::Floats(values) => Cells::Floats(values.as_slice()?),
+            ColumnToWrite::Integers(values) => Cells::Integers(values.as_slice()?),
+            ColumnToWrite::Text(levels, codes) => Cells::Text(levels, codes.as_slice()?),
+        })
+    });
+    let columns = columns.collect::<PyResult<Vec<_>>>()?;
+    run.call(py, |runtime| delimited::write(&columns, rows, separator, runtime))
 }

@@ -1,21 +1,22 @@
-//! Reading a delimited table into typed columns, with the line of every row for messages.
+//! Delimited tables to and from typed columns, with the line of every row for messages.
 //!
 //! Blocks of rows are parsed in parallel. A column holds numbers if every cell is a number or
 //! missing; otherwise it holds text, as levels and codes.
 
+mod block;
 mod decimal;
 mod number;
 mod records;
+mod write;
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
-
+use block::{Block, number_column, text_column};
 pub use number::Decimal;
-use number::{cell_value, is_code, is_missing};
 use records::Records;
+pub use write::{Cells, write};
 
-use crate::{Result, Runtime, ensure, memory};
+use crate::{Result, Runtime};
 
 const BLOCK_BYTES: usize = 128 << 10;
 const NANOS_A_BYTE: f64 = 3.0;
@@ -100,21 +101,22 @@ pub fn read(text: &str, layout: &Layout, runtime: &Runtime) -> Result<Table> {
     let cost = text.len() as f64 * NANOS_A_BYTE;
     let block_cost = cost / pieces.len() as f64;
     runtime.install(cost, || {
+        let parse = |piece, is_text: &[bool]| Block::parse(piece, layout, decimal, is_text);
         let mut is_text = vec![false; width];
         layout.text.iter().for_each(|&column| is_text[column] = true);
+        if let Some(mut first) = pieces.first().copied() {
+            parse(first.take_block(0)?, &is_text)?.mark_text(&mut is_text);
+        }
         let parsed = runtime.map(&pieces, block_cost, |&piece| {
             runtime.advance(1)?;
-            Ok(Block::parse(piece, layout, decimal, &is_text))
+            Ok(parse(piece, &is_text))
         })?;
         // Collected in order, so that the fault reported is the first in the file.
-        let blocks: Vec<_> = parsed.into_iter().collect::<Result<_>>()?;
-        blocks.iter().flat_map(|block| block.text.keys()).for_each(|&at| is_text[at] = true);
-        let text_count = is_text.iter().filter(|&&text| text).count();
-        let blocks =
-            runtime.map(blocks.into_iter().zip(pieces), block_cost, |(block, piece)| {
-                let agrees = block.text.len() == text_count;
-                if agrees { Ok(block) } else { Block::parse(piece, layout, decimal, &is_text) }
-            })?;
+        let mut blocks: Vec<_> = parsed.into_iter().collect::<Result<_>>()?;
+        if blocks.iter().filter(|block| block.mark_text(&mut is_text)).count() > 0 {
+            blocks.clear();
+            blocks = runtime.map(pieces, block_cost, |piece| parse(piece, &is_text))?;
+        }
         let lines: Vec<_> = blocks.iter().flat_map(|block| &block.lines).copied().collect();
         let columns = runtime.map(0..width, lines.len() as f64 * 3.0, |column| {
             if is_text[column] {
@@ -126,89 +128,4 @@ pub fn read(text: &str, layout: &Layout, runtime: &Runtime) -> Result<Table> {
         let unlabelled_rows = blocks.iter().map(|block| block.unlabelled_rows).sum();
         Ok(Table { columns, lines, unlabelled_rows })
     })
-}
-
-/// Some consecutive rows.
-struct Block<'a> {
-    lines: Vec<usize>,
-    /// Column after column; meaningless for those in `text`.
-    numbers: Vec<f64>,
-    text: FxHashMap<usize, Vec<Cow<'a, str>>>,
-    unlabelled_rows: usize,
-}
-
-impl<'a> Block<'a> {
-    fn parse(
-        mut records: Records<'a>,
-        layout: &Layout,
-        decimal: Decimal,
-        is_text: &[bool],
-    ) -> Result<Self> {
-        let width = layout.names.len();
-        let mut cells = memory::reserved(records.rest().len() / 2 + 1, WHAT)?;
-        let (mut lines, mut unlabelled_rows) = (Vec::new(), 0);
-        while let Some(line) = records.read_row(&mut cells)? {
-            let row = &cells[lines.len() * width..];
-            let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            if filled > 0 && row != layout.names {
-                ensure!(
-                    row.len() >= width && filled <= width,
-                    "line {line} has {} cells, but the header has {width}",
-                    if filled > width { filled } else { row.len() }
-                );
-                if layout.label.is_some_and(|label| is_missing(&row[label])) {
-                    unlabelled_rows += 1;
-                } else {
-                    lines.push(line);
-                }
-            }
-            cells.truncate(lines.len() * width);
-        }
-        let mut numbers = memory::zeroed(cells.len(), WHAT)?;
-        let mut text = FxHashMap::default();
-        for (column, &known_as_text) in is_text.iter().enumerate() {
-            let column_cells = || cells.chunks_exact(width).map(|row| &row[column]);
-            let values = &mut numbers[column * lines.len()..][..lines.len()];
-            let numeric = !known_as_text
-                && values.iter_mut().zip(column_cells()).all(|(value, cell)| {
-                    !is_code(cell) && cell_value(cell, decimal).map(|read| *value = read).is_some()
-                });
-            if !numeric {
-                text.insert(column, column_cells().cloned().collect());
-            }
-        }
-        Ok(Self { lines, numbers, text, unlabelled_rows })
-    }
-}
-
-fn number_column(blocks: &[Block], column: usize, rows: usize) -> Result<Column> {
-    let mut values = memory::reserved(rows, WHAT)?;
-    for Block { lines, numbers, .. } in blocks {
-        values.extend_from_slice(&numbers[column * lines.len()..][..lines.len()]);
-    }
-    if values.iter().all(|&value| value.abs() < 1e15 && value == value as i64 as f64) {
-        return Ok(Column::Integers(values.into_iter().map(|value| value as i64).collect()));
-    }
-    Ok(Column::Floats(values))
-}
-
-fn text_column(blocks: &[Block], column: usize, rows: usize, decimal: Decimal) -> Result<Column> {
-    let mut codes = memory::reserved(rows, WHAT)?;
-    let mut known = FxHashMap::default();
-    let mut levels = Vec::new();
-    for cell in blocks.iter().flat_map(|block| &block.text[&column]) {
-        codes.push(*known.entry(cell).or_insert_with(|| {
-            if is_missing(cell) {
-                return -1;
-            }
-            levels.push(cell.to_string());
-            levels.len() as i64 - 1
-        }));
-    }
-    let spelling = |level: &String| match number::number(level, decimal) {
-        Some(_) => Spelling::Number,
-        None if number::number(level, decimal.other()).is_some() => Spelling::ForeignNumber,
-        None => Spelling::Word,
-    };
-    Ok(Column::Text { spellings: levels.iter().map(spelling).collect(), levels, codes })
 }

@@ -25,7 +25,7 @@ impl Decimal {
         if self == Self::Point { Self::Comma } else { Self::Point }
     }
 
-    fn mark(self) -> char {
+    pub fn mark(self) -> char {
         if self == Self::Point { '.' } else { ',' }
     }
 }
@@ -48,6 +48,33 @@ pub fn cell_value(cell: &str, decimal: Decimal) -> Option<f64> {
 pub fn is_code(cell: &str) -> bool {
     (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0')))
         && cell.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The value and length of the plain number of at most 15 digits that `text` starts with.
+///
+/// Such digits and their power of ten are both exact floats, so one division rounds correctly.
+#[inline]
+pub fn short_number(text: &[u8], decimal: Decimal) -> Option<(f64, usize)> {
+    const POWERS: [f64; 15] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let mut mantissa = 0_i64;
+    let mut digits_from = |mut at: usize| {
+        while let Some(digit @ b'0'..=b'9') = text.get(at) {
+            mantissa = mantissa.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+            at += 1;
+        }
+        at
+    };
+    let start = usize::from(text.first() == Some(&b'-'));
+    let mark = digits_from(start);
+    let has_fraction = text.get(mark) == Some(&(decimal.mark() as u8));
+    let end = if has_fraction { digits_from(mark + 1) } else { mark };
+    let (whole, fraction) = (mark - start, end - mark - usize::from(has_fraction));
+    if whole == 0 || whole + fraction > 15 || (whole > 1 && text[start] == b'0') {
+        return None;
+    }
+    let magnitude = mantissa as f64 / POWERS[fraction];
+    Some((f64::from_bits(magnitude.to_bits() | (start as u64) << 63), end))
 }
 
 #[inline]

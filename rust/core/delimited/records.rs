@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter};
 
+use super::number::{Decimal, short_number};
 use crate::{Result, invalid};
 
 /// A cursor over whole rows of text whose lines end in `\n`.
@@ -44,22 +45,48 @@ impl<'a> Records<'a> {
         }
         let line = self.line;
         loop {
-            self.skip_padding();
-            let cell = if self.rest.starts_with('"') { self.quoted()? } else { self.bare().into() };
-            let ending = self.rest.as_bytes().first().copied();
-            self.rest = self.rest.get(1..).unwrap_or("");
-            cells.push(cell);
-            if self.separator == b' ' && ending == Some(b' ') {
-                self.skip_padding();
-                if self.rest.is_empty() || self.rest.starts_with('\n') {
-                    self.skip_line();
-                    return Ok(Some(line));
-                }
-            } else if ending != Some(self.separator) {
-                self.line += 1;
+            cells.push(self.cell()?);
+            if self.end_cell() {
                 return Ok(Some(line));
             }
         }
+    }
+
+    /// Reads the next cell, up to the separator or line end after it.
+    #[inline]
+    pub fn cell(&mut self) -> Result<Cow<'a, str>> {
+        self.skip_padding();
+        if self.rest.starts_with('"') { self.quoted() } else { Ok(self.bare().into()) }
+    }
+
+    /// Reads the next cell only if it is a [`short_number`] and nothing else.
+    #[inline]
+    pub fn number(&mut self, decimal: Decimal) -> Option<f64> {
+        let (value, len) = short_number(self.rest.as_bytes(), decimal)?;
+        let ending = *self.rest.as_bytes().get(len)?;
+        if (ending != self.separator && ending != b'\n') || self.separator == decimal.mark() as u8 {
+            return None;
+        }
+        self.rest = &self.rest[len..];
+        Some(value)
+    }
+
+    /// Moves past what ends a cell, and tells whether it ended the row too.
+    #[inline]
+    pub fn end_cell(&mut self) -> bool {
+        if self.rest.as_bytes().first() == Some(&self.separator) {
+            self.rest = &self.rest[1..];
+            if self.separator != b' ' {
+                return false;
+            }
+            self.skip_padding();
+            if !(self.rest.is_empty() || self.rest.starts_with('\n')) {
+                return false;
+            }
+        }
+        self.rest = self.rest.get(1..).unwrap_or("");
+        self.line += 1;
+        true
     }
 
     /// Splits off the rows that start within the next `bytes` bytes.
