@@ -12,6 +12,9 @@ pub enum Error {
     /// The work does not fit in the memory there is.
     #[error("not enough memory for {what}: {:.0} MB needed", *bytes as f64 / 1e6)]
     OutOfMemory { what: &'static str, bytes: usize },
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(std::io::Error),
     /// The caller asked the work to stop.
     #[error("interrupted")]
     Interrupted,

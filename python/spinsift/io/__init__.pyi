@@ -4,5 +4,7 @@ from ._image import read_image as read_image
 from ._image import write_image as write_image
 from ._motifs import read_motifs as read_motifs
 from ._motifs import write_motifs as write_motifs
+from ._report import write_report as write_report
+from ._sites import write_bed as write_bed
 from ._table import read_table as read_table
 from ._table import write_table as write_table

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ import pandas as pd
 from spinsift import _core
 from spinsift._checks import check_choice, import_extra
 from spinsift._runtime import Progress, Run
+from spinsift.io._cells import as_cell, unescaped
 from spinsift.io._header import column_named, find_header
 from spinsift.io._input import decode, read_bytes
 from spinsift.io._output import StrPath, replacing
@@ -22,10 +22,6 @@ from spinsift.io._text_columns import TextColumn
 
 _PARQUET_MAGIC = b"PAR1"
 _SPREADSHEET_MAGICS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-# What a spreadsheet would run as a formula. A sign alone, such as a strand, is harmless.
-_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!([\d.]+(e[+-]?\d+)?|inf)?$))")
-_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
 def read_table(
@@ -127,7 +123,7 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
         columns = [_cells(column) for _, column in frame.items()]
         with Run("writing") as run:
             rows = _core.write_delimited(columns, len(frame), separator, run)
-        header = separator.join(map(_inert, frame.columns)) + "\n"
+        header = separator.join(map(as_cell, frame.columns)) + "\n"
         pieces = map(str.encode, [header, *rows])
         is_packed = Path(path).suffix.lower() == ".gz"
         file.writelines([gzip.compress(b"".join(pieces), 6)] if is_packed else pieces)
@@ -155,7 +151,7 @@ def _from_text(
     run: Run,
 ) -> pd.DataFrame:
     header = find_header(content, target, sep)
-    names = _unescaped(header.names)
+    names = unescaped(header.names)
     excluded, verbatim = ({column_named(name, names) for name in both} for both in (exclude, text))
     cells, lines, unlabelled = _core.read_delimited(content, header, decimal, list(verbatim), run)
     if not len(lines):
@@ -166,7 +162,7 @@ def _from_text(
         if at in excluded and at != header.label:
             continue
         if isinstance(values, tuple):
-            column = TextColumn(name, lines, _unescaped(values[0]), *values[1:])
+            column = TextColumn(name, lines, unescaped(values[0]), *values[1:])
             as_is = at in verbatim or not name
             values = (
                 column.verbatim() if as_is else column.interpreted(is_target=at == header.label)
@@ -258,16 +254,4 @@ def _cells(column: pd.Series) -> Any:
     if column.dtype in (np.float64, np.int64):
         return np.ascontiguousarray(column)
     codes, levels = column.factorize()
-    return list(map(_inert, levels.astype(str))), codes.astype(np.int64)
-
-
-def _inert(cell: object) -> str:
-    """Return a cell as it is written: never a formula, and quoted if it holds a separator."""
-    text = str(cell)
-    if _FORMULA.match(text):
-        text = f"'{text}"
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _unescaped(cells: list[str]) -> list[str]:
-    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+    return list(map(as_cell, levels.astype(str))), codes.astype(np.int64)

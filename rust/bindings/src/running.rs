@@ -98,6 +98,7 @@ pub fn to_python(error: Error) -> PyErr {
     match error {
         Error::InvalidInput(message) => PyValueError::new_err(message),
         Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::Io(error) => error.into(),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Callback(error) => match error.downcast::<PyErr>() {
             Ok(exception) => *exception,
