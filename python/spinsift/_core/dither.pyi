@@ -1,0 +1,17 @@
+from typing import Any
+
+from spinsift._runtime import Run
+from spinsift.halftone._dither import Settings
+
+def check_dither_size(width: int, height: int, bytes_each: int) -> None: ...
+def dither(
+    pixels: Any,
+    size: tuple[int, int],
+    inks: tuple[bytes, bytes],
+    settings: Settings,
+    output: Any,
+    run: Run,
+) -> None: ...
+def pack_pixels(
+    pixels: Any, width: int, layout: tuple[int, bool, bool, int, int], output: Any, run: Run
+) -> None: ...

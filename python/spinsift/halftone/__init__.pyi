@@ -1,0 +1,14 @@
+from ._dither import dither as dither
+from ._identify import Model as Model
+from ._identify import identify as identify
+from ._ising import MPMResult as MPMResult
+from ._ising import mpm as mpm
+from ._ising import sample_q_ising as sample_q_ising
+from ._measures import EdgeStatistics as EdgeStatistics
+from ._measures import edge_statistics as edge_statistics
+from ._measures import mean_square_error as mean_square_error
+from ._pack import pack as pack
+from ._palettes import Palette as Palette
+from ._restore import Posterior as Posterior
+from ._restore import posterior as posterior
+from ._restore import restore as restore

@@ -1,1 +1,158 @@
-//! Dithering.
+//! Dithering to a few greys or colours, by error diffusion or against a threshold mask.
+//!
+//! Every method is the same three stages. A `Source` turns pixels into 16-bit working values, with
+//! the tone curve applied. A `Quantiser` picks an ink for a value and tells the error. The [`Inks`]
+//! write the bytes that stand for each choice. All of it is integer arithmetic, so the bits do not
+//! depend on the SIMD level or the number of threads.
+//!
+//! ```
+//! use spinsift::halftone::dither::{Image, Inks, Method, Options, Pixels, dither};
+//! use spinsift::halftone::kernels::Kernel;
+//!
+//! let image = Image::new(Pixels::Grey(&[100; 4]), 4, 1)?;
+//! let inks = Inks::new(&[[0; 3], [255; 3]], &[0, 255])?;
+//! let options = Options::new(Method::Raster(Kernel::named("floyd-steinberg")?));
+//! let mut halftone = [0; 4];
+//! dither(&image, &inks, &options, &mut halftone, &spinsift::Runtime::new(1))?;
+//! assert_eq!(halftone, [0, 255, 0, 0]);
+//! # Ok::<(), spinsift::Error>(())
+//! ```
+
+mod bands;
+mod inks;
+mod lanes;
+mod mask;
+mod nearest;
+mod ordered;
+mod pack;
+mod quantiser;
+mod serpentine;
+mod source;
+mod tone;
+mod wavefront;
+mod weights;
+
+pub use inks::Inks;
+pub use mask::Mask;
+pub use pack::Packing;
+pub use source::{Image, MAX_PIXELS, MAX_SIDE, Pixels};
+pub use tone::Tone;
+
+use super::kernels::{Kernel, NAMED};
+use crate::{Result, Runtime, ensure};
+use nearest::Nearest;
+use quantiser::{Ladder, PillowThreshold, SerialQuantiser};
+use source::{ColourSource, GreySource, Source};
+use weights::Weights;
+
+/// How the dots are placed.
+#[derive(Clone, Debug)]
+pub enum Method {
+    /// Error diffusion with every row scanned from left to right.
+    Raster(Kernel),
+    /// Error diffusion with the second, fourth, ... rows scanned from right to left.
+    Serpentine(Kernel),
+    /// Comparison with a tiled mask of thresholds.
+    Ordered(Mask),
+}
+
+/// Everything about a halftone but its image and inks.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub method: Method,
+    /// From 0, the nearest ink, to 1, full dithering.
+    pub strength: f64,
+    pub tone: Tone,
+}
+
+impl Options {
+    /// Full strength, with the image's tone as it is.
+    pub fn new(method: Method) -> Self {
+        Self { method, strength: 1.0, tone: Tone::default() }
+    }
+}
+
+/// Fills `output`, row by row, with the bytes of the ink chosen for each pixel.
+pub fn dither(
+    image: &Image,
+    inks: &Inks,
+    options: &Options,
+    output: &mut [u8],
+    runtime: &Runtime,
+) -> Result<()> {
+    let Options { method, strength, tone } = options;
+    ensure!((0.0..=1.0).contains(strength), "strength must be from 0 to 1, not {strength}");
+    tone.check()?;
+    let needed = image.width() * image.height() * inks.bytes_each();
+    ensure!(output.len() == needed, "the output must hold {needed} bytes, not {}", output.len());
+    if output.is_empty() {
+        return Ok(());
+    }
+    runtime.expect(image.height() as u64);
+    let canvas = Canvas { width: image.width(), height: image.height(), inks, output };
+    match method {
+        Method::Raster(kernel) | Method::Serpentine(kernel) => {
+            diffuse(image, kernel, options, canvas, runtime)
+        }
+        Method::Ordered(mask) => ordered::dither(image, mask, options, canvas, runtime),
+    }
+}
+
+/// The halftone being made.
+struct Canvas<'a> {
+    width: usize,
+    height: usize,
+    inks: &'a Inks,
+    output: &'a mut [u8],
+}
+
+impl Canvas<'_> {
+    fn row_bytes(&self) -> usize {
+        self.width * self.inks.bytes_each()
+    }
+}
+
+/// Chooses the quantiser, with as many bits as a weighted sum of its errors leaves room for.
+fn diffuse(
+    image: &Image,
+    kernel: &Kernel,
+    options: &Options,
+    canvas: Canvas,
+    runtime: &Runtime,
+) -> Result<()> {
+    let (inks, tone) = (canvas.inks, &options.tone);
+    let weights = Weights::new(kernel, options.strength);
+    let serpentine = matches!(options.method, Method::Serpentine(_));
+    if !inks.are_grey() {
+        let nearest = Nearest::new(inks, tone, weights.error_bits() - 1);
+        let source = ColourSource::new(image, inks, tone, nearest.top());
+        return scan(&source, &nearest, &weights, serpentine, canvas, runtime);
+    }
+    let is_pillows = inks.len() == 2
+        && !serpentine
+        && options.strength == 1.0
+        && tone.is_proportional(inks)
+        && *kernel == Kernel::from(&NAMED[0]);
+    if is_pillows {
+        let source = GreySource::new(image, inks, tone, PillowThreshold::STEP);
+        return bands::diffuse(&source, &PillowThreshold, &weights, canvas, runtime);
+    }
+    let ladder = Ladder::new(inks.len(), weights.error_bits());
+    let source = GreySource::new(image, inks, tone, ladder.step());
+    scan(&source, &ladder, &weights, serpentine, canvas, runtime)
+}
+
+fn scan<const C: usize>(
+    source: &impl Source<C>,
+    quantiser: &impl SerialQuantiser<C>,
+    weights: &Weights,
+    serpentine: bool,
+    canvas: Canvas,
+    runtime: &Runtime,
+) -> Result<()> {
+    if serpentine {
+        serpentine::diffuse(source, quantiser, weights, canvas, runtime)
+    } else {
+        bands::diffuse(source, quantiser, weights, canvas, runtime)
+    }
+}

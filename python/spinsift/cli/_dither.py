@@ -1,0 +1,201 @@
+"""``spinsift dither``. Nothing here imports NumPy, which takes longer than most images."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from spinsift import _core
+from spinsift._runtime import Progress, Run
+from spinsift.cli._batch import batch_options, run_batch
+from spinsift.halftone._dither import Settings, check_input_levels, choose_inks, dither_pixels
+from spinsift.halftone._images import pixels_of
+from spinsift.halftone._kernels import KERNELS, MASKS
+from spinsift.halftone._pack import Layout, bits_for
+from spinsift.halftone._palettes import PRESETS, Palette, as_rgb
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from spinsift.halftone._panel import Panel
+
+
+def _pair(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([1-9]\d{0,7})(?:[x×]([1-9]\d{0,7}))?", text, re.IGNORECASE)
+    if match is None or (option.name == "size" and match[2] is None):
+        raise click.BadParameter(f"expected two whole numbers such as 800x480, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])
+
+
+@click.command(context_settings={"show_default": True})
+@batch_options
+@click.option(
+    "-k",
+    "--kernel",
+    default="floyd-steinberg",
+    metavar="NAME",
+    help=f"One of {', '.join(KERNELS + MASKS)}; or weights, as in '0 0 7; 3 5 1'.",
+)
+@click.option("--serpentine", is_flag=True, help="Scan every second row from right to left.")
+@click.option("--strength", default=1.0, help="From 0, the nearest grey or colour, to 1.")
+@click.option("-l", "--levels", default=2, help="Number of evenly spaced greys.")
+@click.option(
+    "-p",
+    "--palette",
+    metavar="NAME|FILE",
+    help=f"One of {', '.join(PRESETS)}; a file of colours and codes; or '#000,#fff,#f00'.",
+)
+@click.option("--codes", is_flag=True, help="Write the device's codes instead of its colours.")
+@click.option(
+    "--fit-range/--no-fit-range", default=True, help="Map black to white onto the palette's range."
+)
+@click.option("--input-levels", type=int, metavar="N", help="Read 0 to N-1 as black to white.")
+@click.option("--linear", is_flag=True, help="Mix the dots in linear light.")
+@click.option("--black-point", default=0.0, help="Values up to this, of 255, are solid black.")
+@click.option("--white-point", default=255.0, help="Values from this, of 255, are solid white.")
+@click.option("--gamma", default=1.0, help="Power of the tone curve. Above 1 darkens.")
+@click.option("--dot-gain", default=0.0, help="0.2 if half coverage prints as 70%.")
+@click.option(
+    "--background", default="white", metavar="COLOUR", help="Under transparency and as padding."
+)
+@click.option(
+    "--rotate",
+    type=click.Choice([0, 90, 180, 270]),
+    default=0,
+    help="Degrees clockwise, before sizing.",
+)
+@click.option("--size", callback=_pair, metavar="WxH", help="The panel's size in pixels.")
+@click.option(
+    "--fit",
+    type=click.Choice(["pad", "crop", "center"]),
+    default="pad",
+    help="Scale to fit and pad, scale to fill and crop, or pad and crop without scaling.",
+)
+@click.option("--dpi", callback=_pair, metavar="N|XxY", help="Resolution to record.")
+@click.option(
+    "--bits",
+    type=click.Choice([1, 2, 4, 8]),
+    help="For .bin: bits a pixel.  [default: the fewest that hold the codes]",
+)
+@click.option("--invert", is_flag=True, help="For .bin: flip every bit, so that black is 1.")
+@click.option(
+    "--bit-order",
+    type=click.Choice(["big", "little"]),
+    default="big",
+    help="For .bin: whether a byte's first pixel is in its highest or lowest bits.",
+)
+@click.option("--align", default=1, help="For .bin: pad rows to a multiple of this many bytes.")
+def dither(**options: Any) -> None:
+    """Dither images, or folders of them, to few greys or colours.
+
+    The output's suffix chooses the format: png, pbm, pgm, ppm, tif (Group 4 for black and white),
+    bmp, gif, webp, or bin for a device's packed codes. Every page of a TIFF is dithered.
+
+    The exit status is 1 if some files failed, and 2 if all did.
+    """
+    from PIL import Image
+
+    from spinsift.halftone._panel import Panel
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: options.pop(name) for name in names}
+
+    batch = take("inputs", "output", "format", "force", "n_jobs", "progress")
+    background = as_rgb(options.pop("background"), "--background")
+    inks = choose_inks(options.pop("levels"), _palette(options.pop("palette")))
+    if options["size"]:
+        _core.check_dither_size(*options["size"], 8)
+    job = _Job(
+        panel=Panel(**take("rotate", "size", "fit"), background=background),
+        inks=inks,
+        shown=_as_codes(inks) if options.pop("codes") else inks,
+        layout=_layout(_suffix(batch), inks, **take("bits", "invert", "bit_order", "align")),
+        input_levels=check_input_levels(options.pop("input_levels")),
+        dpi=options.pop("dpi"),
+        settings=Settings.checked(kernel=_kernel(options.pop("kernel")), **options),
+    )
+    job(Image.new("L", (1, 1)), n_jobs=1, progress=False)  # so that a bad option is one error
+    run_batch(job, **batch)
+
+
+class _Job(NamedTuple):
+    """What is done to each page."""
+
+    panel: Panel
+    inks: Palette
+    shown: Palette
+    layout: Layout | None
+    input_levels: int | None
+    dpi: tuple[float, float] | None
+    settings: Settings
+
+    def __call__(self, page: Image.Image, *, n_jobs: int | None, progress: Progress) -> Any:
+        from spinsift.halftone._pillow import flatten
+        from spinsift.io._encoders import Indexed
+
+        color = any(len(set(color)) > 1 for color in self.inks.colors)
+        flat = flatten(
+            page,
+            color=color,
+            input_levels=self.input_levels,
+            background=self.panel.background,
+            name="the image",
+        )
+        pixels = pixels_of(self.panel.place(flat, page.info.get("dpi")), color=color)
+        pixels = pixels._replace(dpi=self.dpi or pixels.dpi)
+        table = self.inks._code_bytes if self.layout else bytes(range(len(self.inks.colors)))
+        with Run("Dithering", n_jobs=n_jobs, progress=progress) as run:
+            halftone = dither_pixels(pixels, self.inks, table, self.settings, run)
+        return self.layout.pack(halftone) if self.layout else Indexed(halftone, self.shown)
+
+
+def _kernel(text: str) -> Any:
+    if not re.fullmatch(r"[\d\s.,;]+", text):
+        return text
+    rows = [row.replace(",", " ").split() for row in text.split(";") if row.strip()]
+    return [list(map(float, row)) for row in rows]
+
+
+def _palette(text: str | None) -> Any:
+    if text is None or text in PRESETS:
+        return text
+    if "," in text and not os.path.exists(text):  # noqa: PTH110  (Path fails on a long list)
+        return text.split(",")
+    if not Path(text).exists():
+        raise ValueError(f"--palette {text} is neither a file nor one of {', '.join(PRESETS)}")
+    from spinsift.io._palette import read_palette
+
+    return read_palette(text)
+
+
+def _as_codes(inks: Palette) -> Palette:
+    """Return the palette that shows each ink as its code: a colour, or a grey of that value."""
+    return Palette(inks.codes)
+
+
+def _suffix(batch: dict[str, Any]) -> str:
+    return "." + (batch["format"] or Path(batch["output"]).suffix).lower().lstrip(".")
+
+
+def _layout(
+    suffix: str, inks: Palette, bits: int | None, invert: bool, bit_order: str, align: int
+) -> Layout | None:
+    """Return how to pack a raw file, having refused a format that cannot hold these inks."""
+    from spinsift.io._batch import RAW_SUFFIXES
+
+    if suffix not in RAW_SUFFIXES:
+        if bits or invert or bit_order != "big" or align != 1:
+            raise ValueError("--bits, --invert, --bit-order and --align apply only to .bin output")
+        return None
+    if isinstance(inks.blank, tuple):
+        raise ValueError("a .bin file needs a palette whose codes are numbers, not colours")
+    needed = bits_for(max(inks._code_bytes))
+    if bits and bits < needed:
+        raise ValueError(f"--bits {bits} cannot hold these codes, which need {needed}")
+    return Layout.checked(bits or needed, invert, bit_order, align, inks.blank)

@@ -1,0 +1,85 @@
+"""Arrays of any type and layout, as opaque 8-bit or 16-bit pixels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinsift import _core
+
+# Resampling overshoots a little. A float beyond this is on another scale.
+OVERSHOOT = 0.5
+
+_BLOCK = 1 << 16
+
+
+def as_array(image: Any, name: str) -> NDArray[Any]:
+    """Return ``image`` as rows x columns, or rows x columns x 2 to 4 channels."""
+    try:
+        array = np.asarray(image)
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of unequal length") from error
+    if array.dtype.kind not in "buif":
+        found = f"an array of {array.dtype}" if array.ndim else type(image).__name__
+        raise TypeError(f"{name} must be an array of numbers or a Pillow image, not {found}")
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim != 2 and not (array.ndim == 3 and 2 <= array.shape[2] <= 4):
+        raise ValueError(
+            f"{name} must have shape (rows, columns) or (rows, columns, 1 to 4 channels), "
+            f"not {array.shape}"
+        )
+    _core.check_dither_size(array.shape[1], array.shape[0], 0)
+    return array
+
+
+def full_range(array: NDArray[Any], input_levels: int | None, name: str) -> NDArray[Any]:
+    """Return C-ordered pixels whose white is their type's largest value.
+
+    They are uint16 if they are grey and may have more than 256 levels, and otherwise uint8.
+    """
+    kind, is_grey = array.dtype.kind, array.ndim == 2
+    is_deep = kind == "u" and array.itemsize == 2
+    white = input_levels - 1 if input_levels else 1 if kind in "bf" else 65535 if is_deep else 255
+    dtype = np.dtype(np.uint16 if is_grey and (kind == "f" or white > 255) else np.uint8)
+    is_ready = array.dtype == dtype and white == 256**dtype.itemsize - 1
+    if is_ready and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    _core.check_dither_size(array.shape[1], array.shape[0], 2 * dtype.itemsize * array.ndim)
+    scaled = np.empty(array.shape, dtype)
+    # Blocks stay in the cache, and let Ctrl-C in between them.
+    rows = max(_BLOCK // max(array.shape[1], 1), 64 if is_ready else 1)
+    for start in range(0, len(array) if array.size else 0, rows):
+        block, into = array[start : start + rows], scaled[start : start + rows]
+        if is_ready:
+            _copy_in_tiles(block, into)
+        else:
+            _scale(block, white, into, name)
+    return scaled
+
+
+def _copy_in_tiles(block: NDArray[Any], into: NDArray[Any]) -> None:
+    """Copy so that a transposed array is read a whole cache line at a time."""
+    columns = 256 if abs(block.strides[1]) > 64 else block.shape[1]
+    for start in range(0, block.shape[1], columns):
+        into[:, start : start + columns] = block[:, start : start + columns]
+
+
+def _scale(block: NDArray[Any], white: int, into: NDArray[Any], name: str) -> None:
+    top = 256**into.itemsize - 1
+    if block.dtype.kind == "b":
+        # The bytes of a bool array from Pillow hold 255.
+        block = (block.view(np.uint8) != 0).view(np.uint8)
+    slack = OVERSHOOT * white if block.dtype.kind == "f" else 0
+    low, high = block.min().item(), block.max().item()
+    if not (low >= -slack and high <= white + slack):
+        found = high if low >= -slack else low
+        advice = "; say how many levels it has with input_levels" if white < found < np.inf else ""
+        raise ValueError(f"{name} holds {found}, where black is 0 and white is {white}{advice}")
+    if block.dtype.kind != "f" and top % white == 0:
+        np.multiply(block, into.dtype.type(top // white), out=into, casting="unsafe")
+        return
+    values = np.multiply(block, top / white, dtype=np.float32)
+    if low < 0 or high > white:
+        values.clip(0, top, out=values)
+    into[...] = np.rint(values, out=values)

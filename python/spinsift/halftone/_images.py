@@ -1,0 +1,111 @@
+"""Images in and out: an array gives an array and a Pillow image a Pillow image.
+
+NumPy and Pillow are each imported only for an image that needs them.
+"""
+
+from __future__ import annotations
+
+import mmap
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
+
+from spinsift import _core
+from spinsift.halftone._palettes import RGB, WHITE
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from PIL import Image
+
+_HUGE_PAGES_FROM = 4 << 20
+
+
+class Pixels(NamedTuple):
+    """Opaque pixels in row-major order: 8-bit grey, 16-bit grey or 8-bit RGB."""
+
+    data: Any
+    size: tuple[int, int]
+    dpi: tuple[float, float] | None = None
+
+
+def is_pillow(image: object) -> TypeGuard[Image.Image]:
+    """Whether this is a Pillow image, found without importing Pillow."""
+    return isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def pixels_of(
+    image: Any,
+    *,
+    color: bool,
+    input_levels: int | None = None,
+    background: RGB = WHITE,
+    name: str = "image",
+) -> Pixels:
+    """Return an image's pixels. Unless ``color`` is wanted, RGB may already have become grey."""
+    if not is_pillow(image):
+        array = opaque_array(image, input_levels=input_levels, background=background, name=name)
+        return Pixels(array, array.shape[1::-1])
+    from spinsift.halftone import _pillow
+
+    _core.check_dither_size(*image.size, 4)
+    image = _pillow.settle(image)
+    flat = _pillow.flatten(
+        image, color=color, input_levels=input_levels, background=background, name=name
+    )
+    data = flat.tobytes("raw", "I;16N") if flat.mode == "I;16" else flat.tobytes()
+    return Pixels(data, flat.size, image.info.get("dpi"))
+
+
+def opaque_array(
+    image: Any, *, input_levels: int | None = None, background: RGB = WHITE, name: str = "image"
+) -> NDArray[Any]:
+    """Return C-ordered uint8 or uint16 rows x columns, or uint8 rows x columns x 3."""
+    from spinsift.halftone import _arrays
+
+    if is_pillow(image):
+        from spinsift.halftone._pillow import flatten, settle
+
+        options = {"input_levels": input_levels, "background": background, "name": name}
+        image, input_levels = flatten(settle(image), color=True, **options), None  # type: ignore[arg-type]
+    array = _arrays.full_range(_arrays.as_array(image, name), input_levels, name)
+    if array.ndim == 2 or array.shape[2] == 3:
+        return array
+    from PIL import Image
+
+    return opaque_array(Image.fromarray(array), background=background, name=name)
+
+
+def as_uint8(image: Any, name: str = "image") -> NDArray[np.uint8]:
+    """Return any image as C-ordered uint8, rows x columns or rows x columns x 3."""
+    array = opaque_array(image, name=name)
+    return array if array.itemsize == 1 else (array >> 8).astype("uint8")
+
+
+def like(original: Any, array: NDArray[Any]) -> Any:
+    """Return ``array``, or a Pillow image with the same DPI if ``original`` is one."""
+    if not is_pillow(original):
+        return array
+    from PIL import Image
+
+    from spinsift.halftone._pillow import settle
+
+    return with_dpi(Image.fromarray(array), settle(original).info.get("dpi"))
+
+
+def with_dpi(image: Image.Image, dpi: tuple[float, float] | None) -> Image.Image:
+    """Record ``dpi``, if there is one, in the image, and return it."""
+    if dpi:
+        image.info["dpi"] = dpi
+    return image
+
+
+def new_buffer(size: int) -> Any:
+    """Return writable bytes. Large ones ask for huge pages, as NumPy's arrays do."""
+    if size < _HUGE_PAGES_FROM or sys.platform != "linux":
+        return bytearray(size)
+    try:
+        buffer = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        buffer.madvise(mmap.MADV_HUGEPAGE)
+    except OSError:
+        return bytearray(size)
+    return buffer

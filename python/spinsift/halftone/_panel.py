@@ -1,0 +1,56 @@
+"""Turning and sizing an image for a panel."""
+
+from typing import NamedTuple
+
+from PIL import Image
+
+from spinsift.halftone._images import with_dpi
+from spinsift.halftone._palettes import RGB
+from spinsift.halftone._pillow import grey_of
+
+_CLOCKWISE = {
+    90: Image.Transpose.ROTATE_270,
+    180: Image.Transpose.ROTATE_180,
+    270: Image.Transpose.ROTATE_90,
+}
+
+
+class Panel(NamedTuple):
+    """A clockwise turn, then a size that is reached by cropping or by padding."""
+
+    rotate: int
+    size: tuple[int, int] | None
+    fit: str
+    background: RGB
+
+    def place(self, image: Image.Image, dpi: tuple[float, float] | None) -> Image.Image:
+        """Return an opaque image as it should lie on the panel, with its DPI."""
+        if self.rotate:
+            image = image.transpose(_CLOCKWISE[self.rotate])
+            dpi = dpi[::-1] if dpi and self.rotate != 180 else dpi
+        if self.size is not None and image.size != self.size:
+            image = self._sized(image, self.size)
+        return with_dpi(image, dpi)
+
+    def _sized(self, image: Image.Image, size: tuple[int, int]) -> Image.Image:
+        ratios = [wanted / found for wanted, found in zip(size, image.size, strict=True)]
+        if self.fit == "crop":
+            width, height = (min(n / max(ratios), m) for n, m in zip(size, image.size, strict=True))
+            left, top = (image.width - width) / 2, (image.height - height) / 2
+            return _resized(image, size, (left, top, left + width, top + height))
+        if self.fit == "pad":
+            width, height = (max(1, round(side * min(ratios))) for side in image.size)
+            image = _resized(image, (width, height), None)
+        if image.mode == "L" and len(set(self.background)) > 1:
+            image = image.convert("RGB")
+        grey = grey_of(self.background) * (257 if image.mode == "I;16" else 1)
+        canvas = Image.new(image.mode, size, self.background if image.mode == "RGB" else grey)
+        canvas.paste(image, ((size[0] - image.width) // 2, (size[1] - image.height) // 2))
+        return canvas
+
+
+def _resized(
+    image: Image.Image, size: tuple[int, int], box: tuple[float, float, float, float] | None
+) -> Image.Image:
+    shortcut = None if image.mode == "I;16" else 3.0  # Pillow cannot reduce 16-bit images
+    return image.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=shortcut)

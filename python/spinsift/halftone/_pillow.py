@@ -1,0 +1,165 @@
+"""Pillow images of any mode, as upright and opaque 8-bit or 16-bit pixels."""
+
+import io
+from typing import Any
+
+from PIL import Image
+
+from spinsift.halftone._palettes import RGB
+
+_BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _X_RESOLUTION = 258, 262, 274, 282
+_WHITE_IS_ZERO = 0
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_GREY_MODES = ("1", "L", "LA", "La")
+
+
+def settle(image: Image.Image) -> Image.Image:
+    """Return the image as its file says to show it: upright, and white at the top of its range.
+
+    The image itself is returned if nothing needs to change. Its DPI turns with it.
+    """
+    if not (image.format or image.info):
+        return image
+    sideways = _orientation(image) in (5, 6, 7, 8)
+    image.load()  # which turns a TIFF upright
+    settled, dpi = _widened(image), _stated_dpi(image)
+    if (turn := _TURNS.get(_orientation(image))) is not None:
+        settled = settled.transpose(turn)
+    dpi = dpi[::-1] if dpi and sideways else dpi
+    if settled is image and dpi == image.info.get("dpi"):
+        return image
+    settled = settled.copy() if settled is image else settled
+    kept = {"transparency", "icc_profile"} & image.info.keys()
+    settled.info = {key: image.info[key] for key in kept} | ({"dpi": dpi} if dpi else {})
+    return settled
+
+
+def flatten(
+    image: Image.Image, *, color: bool, input_levels: int | None, background: RGB, name: str
+) -> Image.Image:
+    """Return a settled image in mode "L" or "I;16" or, if ``color`` is wanted, perhaps "RGB"."""
+    if image.mode[0] in "IF":
+        return _from_deep(image, input_levels, background, name)
+    if input_levels not in (None, 256) and image.mode != "1":
+        image = _stretched(image, input_levels, name)
+    if image.mode == "CMYK" and image.info.get("icc_profile"):
+        image = _from_print_colors(image, name)
+    if image.mode != "L" or image.info:
+        image = _over(image, background) if image.has_transparency_data else image
+        is_grey = image.mode in _GREY_MODES or (image.mode == "P" and _has_grey_palette(image))
+        image = image if is_grey or image.mode == "RGB" else image.convert("RGB")
+        image = image.convert("L") if image.mode != "L" and (is_grey or not color) else image
+    return image
+
+
+def _orientation(image: Image.Image) -> Any:
+    if image.format in ("TIFF", "PNG") or "exif" in image.info or "xmp" in image.info:
+        try:
+            return image.getexif().get(_ORIENTATION)
+        except SyntaxError:  # how Pillow reports EXIF data that it cannot read
+            return None
+    return None
+
+
+def _stated_dpi(image: Image.Image) -> tuple[float, float] | None:
+    """Pillow gives 1 for a TIFF with no resolution, and files hold zeros and 0/0."""
+    if image.format == "TIFF" and _X_RESOLUTION not in getattr(image, "tag_v2", {}):
+        return None
+    dpi = image.info.get("dpi")
+    if isinstance(dpi, tuple | list) and len(dpi) == 2 and all(0 < float(v) < 1e6 for v in dpi):
+        return float(dpi[0]), float(dpi[1])
+    return None
+
+
+def _widened(image: Image.Image) -> Image.Image:
+    """Return deep grey with the range and polarity that only its file knows."""
+    if image.mode == "I" and image.format in ("PPM", "PNG"):
+        return image.convert("I;16")
+    tags = getattr(image, "tag_v2", {})
+    is_narrow = tags.get(_BITS_PER_SAMPLE) == (12,)
+    is_negative = tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO
+    if image.mode[0] not in "IF" or not (is_narrow or is_negative):
+        return image
+    deep = _from_deep(image, 4096 if is_narrow else None, (0, 0, 0), "image")
+    white = 255 if deep.mode == "L" else 65535
+    return deep.point(lambda value: white - value) if is_negative else deep
+
+
+def _from_deep(
+    image: Image.Image, input_levels: int | None, background: RGB, name: str
+) -> Image.Image:
+    if image.mode == "I;16" and input_levels is None and "transparency" not in image.info:
+        return image
+    import numpy as np
+
+    from spinsift.halftone._arrays import OVERSHOOT, full_range
+
+    values = np.asarray(image)
+    if input_levels is None and image.mode in "IF" and values.size:
+        # Neither mode has a range of its own, so take the smallest usual one that holds the image.
+        slack = 1 + OVERSHOOT if image.mode == "F" else 1
+        usual = (2, 256) if image.mode == "F" else (256,)
+        highest = values.max()
+        input_levels = next((n for n in usual if highest <= (n - 1) * slack), 65536)
+    pixels = full_range(values, input_levels, name)
+    if "transparency" in image.info:
+        grey = grey_of(background) * (257 if pixels.itemsize == 2 else 1)
+        pixels = np.where(values == image.info["transparency"], grey, pixels)
+    return Image.fromarray(pixels)
+
+
+def _stretched(image: Image.Image, input_levels: Any, name: str) -> Image.Image:
+    if image.mode not in ("L", "RGB") or image.has_transparency_data:
+        raise ValueError(f"input_levels needs an opaque grey or RGB image, not mode {image.mode}")
+    import numpy as np
+
+    from spinsift.halftone._arrays import full_range
+
+    return Image.fromarray(full_range(np.asarray(image), input_levels, name))
+
+
+def _from_print_colors(image: Image.Image, name: str) -> Image.Image:
+    from PIL import ImageCms
+
+    profile, screen = io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB")
+    try:
+        return (
+            ImageCms.profileToProfile(
+                image,
+                profile,  # type: ignore[arg-type]
+                screen,
+                ImageCms.Intent.RELATIVE_COLORIMETRIC,
+                outputMode="RGB",
+                flags=ImageCms.Flags.BLACKPOINTCOMPENSATION,
+            )
+            or image
+        )
+    except ImageCms.PyCMSError as error:
+        raise ValueError(f"{name} has a CMYK profile that cannot be used: {error}") from error
+
+
+def _over(image: Image.Image, background: RGB) -> Image.Image:
+    stays_grey = image.mode in _GREY_MODES and len(set(background)) == 1
+    image = image.convert("LA") if image.mode == "La" else image
+    layer = image if image.mode == "RGBA" else image.convert("RGBA")
+    canvas = Image.new("RGB", image.size, background)
+    canvas.paste(layer, mask=layer)
+    return canvas.convert("L") if stays_grey else canvas
+
+
+def _has_grey_palette(image: Image.Image) -> bool:
+    channels = image.getpalette() or []
+    return channels[::3] == channels[1::3] == channels[2::3]
+
+
+def grey_of(color: RGB) -> Any:
+    """Return the grey that a colour becomes."""
+    return Image.new("RGB", (1, 1), color).convert("L").getpixel((0, 0))

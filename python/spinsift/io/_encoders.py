@@ -1,0 +1,212 @@
+"""Image formats for output, each at the smallest depth that holds the image."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
+
+from PIL import Image
+
+from spinsift._runtime import Run
+from spinsift.halftone._dither import Settings, dither_pixels, to_pillow
+from spinsift.halftone._images import Pixels, is_pillow, pixels_of
+from spinsift.halftone._pack import Layout, bits_for
+from spinsift.halftone._palettes import WHITE, Palette, as_rgb, greys
+from spinsift.halftone._pillow import flatten, settle
+
+Dpi: TypeAlias = tuple[float, float] | None
+Encoder: TypeAlias = Callable[[Sequence[Any], BinaryIO, Dpi], None]
+
+PAGED_SUFFIXES = (".tif", ".tiff")
+
+_MOST_COLORS = 16
+_INCHES_A_METRE = 1 / 0.0254
+
+
+class Indexed(NamedTuple):
+    """A halftone as one index a byte, which a format can pack without going through Pillow."""
+
+    pixels: Pixels
+    palette: Palette
+
+    def has_greys(self, *counts: int) -> bool:
+        """Whether the palette is one of these numbers of evenly spaced greys."""
+        count = len(self.palette.colors)
+        return count in counts and self.palette.colors == greys(count).colors
+
+    def to_pillow(self) -> Image.Image:
+        """Return the image in mode "1", "L" or "P"."""
+        if self.has_greys(2):
+            return to_pillow(self.pixels, "1")
+        image = to_pillow(self.pixels, "P", self.palette)
+        return image.convert("L") if self.has_greys(*range(257)) else image
+
+
+def encoder_for(suffix: str) -> Encoder:
+    """Return the function that writes pages in the format of this suffix."""
+    if suffix.lower() not in _ENCODERS:
+        known = ", ".join(_ENCODERS)
+        raise ValueError(f"an image's name must end in one of {known}, not {suffix!r}")
+    return partial(_encode, suffix.lower())
+
+
+def _encode(suffix: str, pages: Sequence[Any], file: BinaryIO, dpi: Dpi) -> None:
+    if not pages:
+        raise ValueError("there are no pages to write")
+    if len(pages) > 1 and suffix not in PAGED_SUFFIXES:
+        raise ValueError(f"a {suffix} file holds one page, not {len(pages)}: use .tif")
+    _ENCODERS[suffix]([_prepared(page, suffix == ".pbm") for page in pages], file, dpi)
+
+
+def _prepared(page: Any, is_bilevel: bool) -> Indexed | Image.Image:
+    """Return a page as indexes if it is plainly a halftone, and otherwise as a Pillow image."""
+    if isinstance(page, Indexed):
+        return page
+    from_array = not is_pillow(page)
+    if from_array:
+        from spinsift.halftone._arrays import as_array, full_range
+
+        page = Image.fromarray(full_range(as_array(page, "image"), None, "image"))
+    if 0 in page.size:
+        raise ValueError(f"an image of {page.width} x {page.height} pixels cannot be written")
+    page = settle(page)
+    palette = _palette_of(page, may_be_solid=from_array or is_bilevel)
+    if palette is None:
+        return page
+    pixels, indexes = pixels_of(page, color=True), bytes(range(len(palette.colors)))
+    nearest, run = Settings(strength=0, fit_range=False), Run("", progress=False)
+    return Indexed(dither_pixels(pixels, palette, indexes, nearest, run), palette)
+
+
+def _palette_of(image: Image.Image, *, may_be_solid: bool) -> Palette | None:
+    if image.has_transparency_data or image.mode not in ("1", "L", "RGB"):
+        return None
+    if image.mode == "1":
+        return greys(2)
+    used = {as_rgb(color, "image") for _, color in image.getcolors(_MOST_COLORS) or ()}
+    if len(used) < (1 if may_be_solid else 2):
+        return None
+    for ladder in map(greys, (2, 4, 16)):
+        if used <= set(ladder.colors):
+            return ladder
+    return Palette(sorted(used)) if image.mode == "RGB" and len(used) > 1 else None
+
+
+def _as_pillow(page: Indexed | Image.Image, modes: Sequence[str]) -> Image.Image:
+    """Return the page in one of the modes that a format can hold."""
+    image = page.to_pillow() if isinstance(page, Indexed) else page
+    if image.mode in modes:
+        return image
+    flat = flatten(image, color=True, input_levels=None, background=WHITE, name="image")
+    if flat.mode == "I;16" and "I;16" not in modes:
+        flat = flat.point(lambda value: value / 256).convert("L")
+    if flat.mode not in modes and "RGB" not in modes:
+        raise ValueError("this format holds only greys: use .png or .ppm")
+    flat = flat if flat.mode in modes else flat.convert("RGB")
+    flat.info = {key: value for key, value in image.info.items() if key == "dpi"}
+    return flat
+
+
+def _save(
+    format: str,
+    modes: Sequence[str],
+    pages: Sequence[Indexed | Image.Image],
+    file: BinaryIO,
+    dpi: Dpi,
+    **options: Any,
+) -> None:
+    """Write pages with Pillow."""
+    images = [_as_pillow(page, modes) for page in pages]
+    each = [options | _page_options(format, image, dpi) for image in images]
+    if len(images) == 1:
+        images[0].save(file, format, **each[0])
+        return
+    images = [image.copy() for image in images]  # as the caller's must not keep these options
+    for image, page_options in zip(images, each, strict=True):
+        image.encoderinfo = page_options
+    images[0].save(file, format, save_all=True, append_images=images[1:])
+
+
+def _page_options(format: str, image: Image.Image, dpi: Dpi) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    if dpi := dpi or image.info.get("dpi"):
+        options["dpi"] = dpi
+    if format == "TIFF":
+        options["compression"] = "group4" if image.mode == "1" else "tiff_adobe_deflate"
+    return options
+
+
+def _write_pbm(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
+    (page,) = pages
+    if not isinstance(page, Indexed) or sorted(page.palette.colors) != list(greys(2).colors):
+        raise ValueError("a .pbm file holds only black and white: use .png")
+    is_white_one = page.has_greys(2)
+    file.write(b"P4\n%d %d\n" % page.pixels.size)
+    file.write(Layout(1, invert=is_white_one, blank=int(is_white_one)).pack(page.pixels))
+
+
+def _write_pnm(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
+    if isinstance(pages[0], Indexed) and pages[0].has_greys(2):
+        _write_pbm(pages, file, dpi)
+    else:
+        _save("PPM", ("L", "I;16", "RGB"), pages, file, dpi)
+
+
+def _write_png(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
+    """Write a halftone straight from its packed rows. Pillow has no 2-bit or 4-bit grey."""
+    (page,) = pages
+    if not isinstance(page, Indexed):
+        modes = ("L", "LA", "P", "I;16", "RGB", "RGBA")
+        _save("PNG", modes, pages, file, dpi, compress_type=zlib.Z_RLE)
+        return
+    bits, is_grey = bits_for(len(page.palette.colors) - 1), page.has_greys(2, 4, 16, 256)
+    width, height = page.pixels.size
+    chunks = {b"IHDR": struct.pack(">IIBBxxx", width, height, bits, 0 if is_grey else 3)}
+    if dpi := dpi or page.pixels.dpi:
+        chunks[b"pHYs"] = struct.pack(">IIB", *(round(value * _INCHES_A_METRE) for value in dpi), 1)
+    if not is_grey:
+        chunks[b"PLTE"] = page.palette._color_bytes
+    file.write(b"\x89PNG\r\n\x1a\n")
+    for kind, data in chunks.items():
+        _write_chunk(file, kind, data)
+    layout = Layout(bits)
+    packed, stride = memoryview(layout.pack(page.pixels)), layout.row_bytes(width)
+    compressor, block = zlib.compressobj(1, strategy=zlib.Z_RLE), stride * (2**20 // stride + 1)
+    for start in range(0, len(packed), block):
+        rows = (packed[at : at + stride] for at in range(start, start + block, stride))
+        # Each row follows a zero, for "not filtered": filters do nothing for dots.
+        _write_chunk(file, b"IDAT", compressor.compress(b"\0".join([b"", *filter(None, rows)])))
+    _write_chunk(file, b"IDAT", compressor.flush())
+    _write_chunk(file, b"IEND", b"")
+
+
+def _write_chunk(file: BinaryIO, kind: bytes, data: bytes) -> None:
+    checksum = zlib.crc32(data, zlib.crc32(kind))
+    file.writelines([len(data).to_bytes(4), kind, data, checksum.to_bytes(4)])
+
+
+def _write_jpeg(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
+    if isinstance(pages[0], Indexed) or pages[0].mode == "P":
+        raise ValueError("JPEG would smear a halftone's dots: use .png")
+    _save("JPEG", ("L", "RGB"), pages, file, dpi, quality=95)
+
+
+_write_tiff = partial(_save, "TIFF", ("1", "L", "LA", "P", "I;16", "RGB", "RGBA", "CMYK"))
+
+_ENCODERS: dict[str, Encoder] = {
+    ".png": _write_png,
+    ".pbm": _write_pbm,
+    ".pgm": partial(_save, "PPM", ("L", "I;16")),
+    ".ppm": partial(_save, "PPM", ("RGB",)),
+    ".pnm": _write_pnm,
+    ".tif": _write_tiff,
+    ".tiff": _write_tiff,
+    ".bmp": partial(_save, "BMP", ("1", "L", "P", "RGB")),
+    ".gif": partial(_save, "GIF", ("1", "L", "P", "RGB")),
+    ".webp": partial(_save, "WEBP", ("RGB", "RGBA"), lossless=True),
+    ".jpg": _write_jpeg,
+    ".jpeg": _write_jpeg,
+}

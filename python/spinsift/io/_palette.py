@@ -1,0 +1,82 @@
+"""Reading palette files."""
+
+import json
+import re
+from typing import Any
+
+from spinsift.halftone._palettes import Palette
+from spinsift.io._input import read_text
+from spinsift.io._output import StrPath
+
+_COMMENT = re.compile(r"(^|\s)(#(\s|$)|//).*|^;.*")
+_HEX_COLOR = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})", re.IGNORECASE)
+_INTEGER = re.compile(r"[0-9]{1,3}|0x[0-9a-f]{1,2}", re.IGNORECASE)
+_NAME = re.compile(r"[^\W\d][\w'-]*")
+
+
+def read_palette(path: StrPath) -> Palette:
+    """Read a device's colours, and perhaps its codes, from a file.
+
+    Parameters
+    ----------
+    path : str or path
+        Text or CSV with a colour a line, as ``#rrggbb`` or three numbers from 0 to 255, then
+        perhaps its code: a number, or another colour. Names and a header are passed over, and
+        ``# `` starts a comment. Also a GIMP palette, or JSON that holds a list of colours or an
+        object with "colors" and "codes".
+
+    Returns
+    -------
+    spinsift.halftone.Palette
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("panel.txt").write_text("#202020 0 black\\n#c8c8c0 1 white\\n#901818 3 red\\n")
+    >>> read_palette("panel.txt").codes
+    (0, 1, 3)
+    """
+    text = read_text(path).strip()
+    try:
+        if text.startswith(("[", "{")):
+            content = json.loads(text)
+            if isinstance(content, dict):
+                return Palette(content.get("colors", ()), content.get("codes"))
+            return Palette(content)
+        return _from_lines(text.splitlines())
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"{path} is not a palette: {error}") from error
+
+
+def _from_lines(lines: list[str]) -> Palette:
+    is_gimp = lines[:1] == ["GIMP Palette"]
+    entries: list[list[Any]] = []
+    for number, line in enumerate(lines, 1):
+        words = re.findall(r"[^\s,;\"()]+", _COMMENT.sub("", line.strip()))
+        if is_gimp:
+            words = words[:3] if words and words[0].isdigit() else []
+        values = [word for word in words if _HEX_COLOR.fullmatch(word) or not _NAME.fullmatch(word)]
+        if values or (words and entries):
+            entries.append(_entry(values, number, line))
+    if len({len(entry) for entry in entries}) > 1:
+        raise ValueError("some colours have a code and some have none")
+    return Palette([entry[0] for entry in entries], [e[1] for e in entries if e[1:]] or None)
+
+
+def _entry(words: list[str], number: int, line: str) -> list[Any]:
+    """Return a line's colour, and its code if it has one."""
+    entry: list[Any] = []
+    while words:
+        if match := _HEX_COLOR.fullmatch(words[0]):
+            value, used = f"#{match[1] or match[2]}", 1
+        else:
+            used = 3 if len(words) >= 3 or not entry else 1
+            if len(words) < used or not all(map(_INTEGER.fullmatch, words[:used])):
+                break
+            numbers = [int(word, 16 if "x" in word.lower() else 10) for word in words[:used]]
+            value = numbers if used == 3 else numbers[0]  # type: ignore[assignment]
+        entry.append(value)
+        words = words[used:]
+    if words or not 1 <= len(entry) <= 2:
+        raise ValueError(f"line {number} should be a colour and perhaps a code, not {line[:60]!r}")
+    return entry

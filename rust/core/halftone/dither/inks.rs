@@ -1,0 +1,118 @@
+//! The greys or colours that a device can show, and the bytes written for each.
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use crate::{Result, ensure};
+
+pub const MAX_INKS: usize = 256;
+
+/// Inks in order from dark to light.
+pub struct Inks {
+    colours: Vec<[u8; 3]>,
+    bytes: Bytes,
+}
+
+enum Bytes {
+    /// The index times this step.
+    Multiples(u8),
+    Single(Box<[u8; MAX_INKS]>),
+    Triple(Box<[[u8; 3]; MAX_INKS]>),
+}
+
+impl Inks {
+    /// `colours` are matched against the image. `bytes` holds one or three bytes to write for each.
+    pub fn new(colours: &[[u8; 3]], bytes: &[u8]) -> Result<Self> {
+        let count = colours.len();
+        ensure!((2..=MAX_INKS).contains(&count), "palette must have 2 to 256 colours, not {count}");
+        ensure!(
+            colours.iter().any(|colour| *colour != colours[0]),
+            "palette must have at least two different colours"
+        );
+        let mut order: Vec<usize> = (0..count).collect();
+        order.sort_by_key(|&index| luma(colours[index]));
+        let bytes = if bytes.len() == count {
+            let table = table(order.iter().map(|&index| bytes[index]));
+            let step = table[1];
+            let is_ramp = (0..count).all(|at| usize::from(table[at]) == at * usize::from(step));
+            if is_ramp { Bytes::Multiples(step) } else { Bytes::Single(table) }
+        } else {
+            ensure!(bytes.len() == 3 * count, "each colour must have one or three bytes of output");
+            Bytes::Triple(table(order.iter().map(|&index| bytes.as_chunks().0[index])))
+        };
+        Ok(Self { colours: order.iter().map(|&index| colours[index]).collect(), bytes })
+    }
+
+    /// Bytes of output for one pixel.
+    pub fn bytes_each(&self) -> usize {
+        if matches!(self.bytes, Bytes::Triple(_)) { 3 } else { 1 }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.colours.len()
+    }
+
+    pub(super) fn colours(&self) -> &[[u8; 3]] {
+        &self.colours
+    }
+
+    pub(super) fn are_grey(&self) -> bool {
+        self.colours.iter().all(|&[red, green, blue]| red == green && green == blue)
+    }
+
+    /// The colours that stand for black and for white.
+    ///
+    /// Each is a corner of the box round the inks or, if an ink lies near that corner, that ink:
+    /// white paper then takes a panel's own white, with no dots of another colour.
+    pub(super) fn range(&self) -> [[u8; 3]; 2] {
+        let corner = |pick: fn(u8, u8) -> u8| {
+            let merge = |a: [u8; 3], b: &[u8; 3]| [0, 1, 2].map(|at| pick(a[at], b[at]));
+            self.colours.iter().fold(self.colours[0], merge)
+        };
+        let gap = |a: [u8; 3], b: [u8; 3]| (0..3).map(|at| a[at].abs_diff(b[at])).fold(0, u8::max);
+        let corners = [corner(u8::min), corner(u8::max)];
+        let near = gap(corners[0], corners[1]) / 3;
+        corners.map(|corner| {
+            let closest = self.colours.iter().copied().min_by_key(|&ink| gap(ink, corner));
+            closest.filter(|&ink| gap(ink, corner) <= near).unwrap_or(corner)
+        })
+    }
+
+    /// Writes the bytes of the inks with these indexes.
+    #[simd]
+    pub(super) fn write<S: Simd>(&self, simd: S, indexes: &[i16], output: &mut [u8]) {
+        match &self.bytes {
+            &Bytes::Multiples(step) => {
+                for (byte, index) in output.iter_mut().zip(indexes) {
+                    *byte = index.wrapping_mul(step.into()).clamp(0, 255) as u8;
+                }
+            }
+            Bytes::Single(table) => {
+                for (byte, &index) in output.iter_mut().zip(indexes) {
+                    *byte = table[usize::from(index as u8)];
+                }
+            }
+            Bytes::Triple(table) => {
+                for (bytes, &index) in output.as_chunks_mut().0.iter_mut().zip(indexes) {
+                    *bytes = table[usize::from(index as u8)];
+                }
+            }
+        }
+    }
+}
+
+/// The grey that Pillow's `convert("L")` gives: ITU-R 601 luma.
+#[inline(always)]
+pub fn luma(colour: [u8; 3]) -> u8 {
+    let [red, green, blue] = colour.map(u32::from);
+    ((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16) as u8
+}
+
+/// A table that any byte can index without a bounds check.
+fn table<T: Copy + Default>(entries: impl Iterator<Item = T>) -> Box<[T; MAX_INKS]> {
+    let mut table = Box::new([T::default(); MAX_INKS]);
+    for (slot, entry) in table.iter_mut().zip(entries) {
+        *slot = entry;
+    }
+    table
+}

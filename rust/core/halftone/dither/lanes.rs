@@ -1,0 +1,82 @@
+//! The vector that the dithering loops work in, and the operations that `fearless_simd` lacks.
+
+use fearless_simd::{i16x8, i16x16, prelude::*};
+
+/// One working value for each of [`LANES`] pixels.
+pub type Lanes<S> = i16x16<S>;
+pub const LANES: usize = 16;
+
+/// The side of the squares that [`transpose`] turns: half a vector.
+pub const BLOCK: usize = LANES / 2;
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn multiply_high_128(sse2: Sse2, a: __m128i, b: __m128i) -> __m128i {
+            _mm_mulhi_epi16(a, b)
+        }
+    );
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn multiply_high_256(avx2: Avx2, a: __m256i, b: __m256i) -> __m256i {
+            _mm256_mulhi_epi16(a, b)
+        }
+    );
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn interleave_halves(avx2: Avx2, a: __m256i, b: __m256i) -> [__m256i; 2] {
+            [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)]
+        }
+    );
+}
+
+/// The upper 16 bits of each product.
+#[inline(always)]
+pub fn multiply_high<S: Simd>(simd: S, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        return x86::multiply_high_256(avx2, a.into(), b.into()).simd_into(simd);
+    } else if let Some(sse2) = simd.level().as_sse2() {
+        let (a, b) = (a.split(), b.split());
+        let low = x86::multiply_high_128(sse2, a.0.into(), b.0.into());
+        let high = x86::multiply_high_128(sse2, a.1.into(), b.1.into());
+        return i16x8::simd_from(simd, low).combine(i16x8::simd_from(simd, high));
+    }
+    let (low, high) = simd.widening_mul_i16x16(a, b);
+    (low >> 16).narrow(high >> 16)
+}
+
+/// Interleaves the first halves of two vectors and, apart from them, the second halves.
+#[inline(always)]
+fn interleave_halves<S: Simd>(simd: S, a: Lanes<S>, b: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        let [low, high] = x86::interleave_halves(avx2, a.into(), b.into());
+        return (low.simd_into(simd), high.simd_into(simd));
+    }
+    let (a, b) = (a.split(), b.split());
+    let (first, second) = (simd.interleave_i16x8(a.0, b.0), simd.interleave_i16x8(a.1, b.1));
+    (first.0.combine(second.0), first.1.combine(second.1))
+}
+
+/// Transposes the square in the vectors' first halves, and the square in their second halves.
+#[inline(always)]
+pub fn transpose<S: Simd>(simd: S, mut rows: [Lanes<S>; BLOCK]) -> [Lanes<S>; BLOCK] {
+    for _ in 0..BLOCK.ilog2() {
+        let before = rows;
+        for at in 0..BLOCK / 2 {
+            (rows[2 * at], rows[2 * at + 1]) =
+                interleave_halves(simd, before[at], before[at + BLOCK / 2]);
+        }
+    }
+    rows
+}
+
+/// A vector of two halves.
+#[inline(always)]
+pub fn join<S: Simd>(simd: S, first: &[i16; BLOCK], second: &[i16; BLOCK]) -> Lanes<S> {
+    i16x8::load_array_ref(simd, first).combine(i16x8::load_array_ref(simd, second))
+}

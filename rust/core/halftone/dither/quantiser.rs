@@ -1,0 +1,83 @@
+//! Choosing an ink for a working value.
+
+use fearless_simd::{prelude::*, u16x16};
+
+use super::lanes::Lanes;
+
+/// Picks the ink nearest to a value of `C` channels, and tells by how much it misses.
+pub trait Quantiser<const C: usize>: Sync {
+    /// Rough nanoseconds of diffusion for one pixel.
+    fn cost(&self) -> f64 {
+        0.25
+    }
+
+    /// The index of the ink and the error, for each lane.
+    fn quantise<S: Simd>(&self, simd: S, wanted: [Lanes<S>; C]) -> (Lanes<S>, [Lanes<S>; C]);
+}
+
+/// A quantiser that also serves a scan in which each pixel waits for the one before.
+pub trait SerialQuantiser<const C: usize>: Quantiser<C> {
+    /// What [`Quantiser::quantise`] gives, for one pixel.
+    fn quantise_one<S: Simd>(&self, simd: S, wanted: [i32; C]) -> (i16, [i32; C]);
+}
+
+/// Pillow's rule for black and white: clip to 0..=255, and white above 128.
+pub struct PillowThreshold;
+
+impl PillowThreshold {
+    pub const STEP: u16 = 255;
+}
+
+impl Quantiser<1> for PillowThreshold {
+    #[inline(always)]
+    fn quantise<S: Simd>(&self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
+        let white = wanted.simd_gt(128).to_vector();
+        (white & 1, [wanted.max(0).min(255) - (white & 255)])
+    }
+}
+
+/// Greys one power of two apart, so that a value's high bits are a level and its low bits the error.
+///
+/// Errors stay within half a step, so a level is never out of range and nothing is clipped. Values
+/// are unsigned, and use all 16 bits.
+#[derive(Clone, Copy)]
+pub struct Ladder {
+    fraction_bits: u32,
+}
+
+impl Ladder {
+    /// The finest ladder of this many levels whose errors fit in `error_bits`.
+    pub fn new(levels: usize, error_bits: u32) -> Self {
+        Self { fraction_bits: error_bits.min(u16::BITS - levels.next_power_of_two().ilog2()) }
+    }
+
+    /// The distance between two levels.
+    pub fn step(self) -> u16 {
+        1 << self.fraction_bits
+    }
+
+    /// The level at or below a value.
+    #[inline(always)]
+    pub fn floor(self, value: i16) -> i16 {
+        (value.cast_unsigned() >> (self.fraction_bits & 15)).cast_signed()
+    }
+}
+
+impl Quantiser<1> for Ladder {
+    #[inline(always)]
+    fn quantise<S: Simd>(&self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
+        let step = self.step().cast_signed();
+        let raised = wanted + step / 2;
+        let level = raised.bitcast::<u16x16<S>>() >> self.fraction_bits;
+        (level.bitcast(), [(raised & (step - 1)) - step / 2])
+    }
+}
+
+impl SerialQuantiser<1> for Ladder {
+    #[inline(always)]
+    fn quantise_one<S: Simd>(&self, _: S, [wanted]: [i32; 1]) -> (i16, [i32; 1]) {
+        let step = i32::from(self.step());
+        let raised = wanted + step / 2;
+        (self.floor(raised as i16), [(raised & (step - 1)) - step / 2])
+    }
+}

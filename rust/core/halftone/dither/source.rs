@@ -1,0 +1,183 @@
+//! Pixels, and their conversion to working values.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use super::inks::{Inks, luma};
+use super::tone::Tone;
+use crate::{Result, ensure};
+
+/// The longest side, and the most pixels, of an image to dither.
+pub const MAX_SIDE: usize = 1 << 24;
+pub const MAX_PIXELS: u64 = 1 << 32;
+
+/// Pixels in row-major order, from black at 0 to white at the type's largest value.
+#[derive(Clone, Copy)]
+pub enum Pixels<'a> {
+    Grey(&'a [u8]),
+    Grey16(&'a [u16]),
+    Rgb(&'a [[u8; 3]]),
+}
+
+/// An image to dither.
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    pixels: Pixels<'a>,
+    width: usize,
+    height: usize,
+}
+
+impl<'a> Image<'a> {
+    pub fn new(pixels: Pixels<'a>, width: usize, height: usize) -> Result<Self> {
+        Self::check_size(width, height)?;
+        let count = match pixels {
+            Pixels::Grey(pixels) => pixels.len(),
+            Pixels::Grey16(pixels) => pixels.len(),
+            Pixels::Rgb(pixels) => pixels.len(),
+        };
+        ensure!(count == width * height, "image has {count} pixels, not {width} x {height}");
+        Ok(Self { pixels, width, height })
+    }
+
+    /// Refuses a size beyond the limits.
+    pub fn check_size(width: usize, height: usize) -> Result<()> {
+        ensure!(
+            width.max(height) <= MAX_SIDE && width as u64 * height as u64 <= MAX_PIXELS,
+            "image is too large: {width} x {height}, where the limits are {MAX_SIDE} pixels a \
+             side and {MAX_PIXELS} in all"
+        );
+        Ok(())
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+}
+
+/// Gives the working values of pixels, in `C` channels.
+pub trait Source<const C: usize>: Sync {
+    /// Fills the start of each channel from the pixels at these row-major positions.
+    fn read<S: Simd>(&self, simd: S, pixels: Range<usize>, channels: [&mut [i16]; C]);
+}
+
+/// Gives each pixel's place among grey inks: a whole number of steps at each ink, and in between
+/// the share of the lighter ink that gives its tone. Uneven greys thus become an even ladder.
+pub struct GreySource<'a> {
+    pixels: Pixels<'a>,
+    curve: Curve,
+}
+
+enum Curve {
+    /// A 16-bit value times this, over 2¹⁶.
+    Proportional(u16),
+    /// One entry for each value of the image's depth.
+    Table(Vec<i16>),
+}
+
+impl<'a> GreySource<'a> {
+    pub fn new(image: &Image<'a>, inks: &Inks, tone: &Tone, step: u16) -> Self {
+        let (pixels, last) = (image.pixels, inks.len() - 1);
+        if tone.is_proportional(inks) {
+            return Self { pixels, curve: Curve::Proportional(last as u16 * step + 1) };
+        }
+        let greys: Vec<f64> = inks.colours().iter().map(|ink| tone.of_ink(ink[0])).collect();
+        let (curve, [black, white]) = (tone.curve(), tone.ends(inks)[0]);
+        let place = |value: f64| {
+            let wanted = black + (white - black) * curve(value);
+            let place = match greys.partition_point(|&grey| grey <= wanted).checked_sub(1) {
+                None => 0.0,
+                Some(at) if at == last => last as f64,
+                Some(at) => at as f64 + (wanted - greys[at]) / (greys[at + 1] - greys[at]),
+            };
+            ((place * f64::from(step) + 0.5) as u16).cast_signed()
+        };
+        let per_byte = if matches!(pixels, Pixels::Grey16(_)) { 257 } else { 1 };
+        let values = (0..=255 * per_byte).map(|value| f64::from(value) / f64::from(per_byte));
+        Self { pixels, curve: Curve::Table(values.map(place).collect()) }
+    }
+}
+
+impl Source<1> for GreySource<'_> {
+    #[simd]
+    fn read<S: Simd>(&self, simd: S, pixels: Range<usize>, channels: [&mut [i16]; 1]) {
+        let values = &mut channels[0][..pixels.len()];
+        let scale = |value: u16, by: u16| ((u32::from(value) * u32::from(by)) >> 16) as i16;
+        match (self.pixels, &self.curve) {
+            (Pixels::Grey(all), &Curve::Proportional(by)) => {
+                convert(&all[pixels], values, |grey| scale(u16::from(grey) * 257, by));
+            }
+            (Pixels::Grey16(all), &Curve::Proportional(by)) => {
+                convert(&all[pixels], values, |grey| scale(grey, by));
+            }
+            (Pixels::Rgb(all), &Curve::Proportional(by)) => {
+                convert(&all[pixels], values, |rgb| scale(u16::from(luma(rgb)) * 257, by));
+            }
+            (Pixels::Grey(all), Curve::Table(table)) => {
+                let table = &table[..1 << 8];
+                convert(&all[pixels], values, |grey| table[usize::from(grey)]);
+            }
+            (Pixels::Grey16(all), Curve::Table(table)) => {
+                let table = &table[..1 << 16];
+                convert(&all[pixels], values, |grey| table[usize::from(grey)]);
+            }
+            (Pixels::Rgb(all), Curve::Table(table)) => {
+                // Two passes, as only the first can use vectors.
+                convert(&all[pixels], values, |rgb| luma(rgb).into());
+                let table = &table[..1 << 8];
+                for value in values {
+                    *value = table[usize::from(*value as u8)];
+                }
+            }
+        }
+    }
+}
+
+/// Gives red, green and blue from 0 to `top`, mapped onto the range of the inks.
+pub struct ColourSource<'a> {
+    pixels: Pixels<'a>,
+    tables: [[i16; 256]; 3],
+}
+
+impl<'a> ColourSource<'a> {
+    pub fn new(image: &Image<'a>, inks: &Inks, tone: &Tone, top: i16) -> Self {
+        let curve = tone.curve();
+        let shares: [f64; 256] = std::array::from_fn(|value| curve(value as f64));
+        let tables = tone.ends(inks).map(|[black, white]| {
+            shares.map(|share| ((black + (white - black) * share) * f64::from(top) + 0.5) as i16)
+        });
+        Self { pixels: image.pixels, tables }
+    }
+
+    #[inline(always)]
+    fn look_up<T: Copy>(&self, pixels: &[T], into: [&mut [i16]; 3], rgb: impl Fn(T) -> [u8; 3]) {
+        let [reds, greens, blues] = into;
+        for (((&pixel, red), green), blue) in pixels.iter().zip(reds).zip(greens).zip(blues) {
+            let codes = rgb(pixel);
+            [*red, *green, *blue] = [0, 1, 2].map(|at| self.tables[at][usize::from(codes[at])]);
+        }
+    }
+}
+
+impl Source<3> for ColourSource<'_> {
+    #[inline(never)]
+    fn read<S: Simd>(&self, _: S, pixels: Range<usize>, channels: [&mut [i16]; 3]) {
+        match self.pixels {
+            Pixels::Grey(all) => self.look_up(&all[pixels], channels, |grey| [grey; 3]),
+            Pixels::Grey16(all) => self.look_up(&all[pixels], channels, |v| [(v >> 8) as u8; 3]),
+            Pixels::Rgb(all) => self.look_up(&all[pixels], channels, |rgb| rgb),
+        }
+    }
+}
+
+#[inline(always)]
+fn convert<T: Copy>(pixels: &[T], values: &mut [i16], value_of: impl Fn(T) -> i16) {
+    for (value, &pixel) in values.iter_mut().zip(pixels) {
+        *value = value_of(pixel);
+    }
+}
