@@ -37,4 +37,5 @@ def main():
             print(f"skipped {name}: {reason}")
 
 
-main()
+if __name__ == "__main__":
+    main()

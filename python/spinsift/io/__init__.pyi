@@ -1,9 +1,13 @@
+from ._batch import Conversion as Conversion
+from ._batch import convert_images as convert_images
 from ._fasta import read_fasta as read_fasta
 from ._fasta import write_fasta as write_fasta
 from ._image import read_image as read_image
+from ._image import read_pages as read_pages
 from ._image import write_image as write_image
 from ._motifs import read_motifs as read_motifs
 from ._motifs import write_motifs as write_motifs
+from ._palette import read_palette as read_palette
 from ._report import write_report as write_report
 from ._sites import write_bed as write_bed
 from ._table import read_table as read_table
