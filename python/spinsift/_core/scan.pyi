@@ -3,6 +3,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from spinsift._runtime import Run
+from spinsift.motifs._sequences import Sequences
+
 _SiteColumns: TypeAlias = tuple[
     NDArray[np.int64],
     NDArray[np.int64],
@@ -13,3 +16,17 @@ _SiteColumns: TypeAlias = tuple[
 ]
 
 def detect_alphabet(texts: list[str]) -> str: ...
+def scan_motifs(
+    motifs: list[tuple[list[float], list[float], bool]],
+    sequences: Sequences,
+    max_pvalue: float,
+    run: Run,
+) -> tuple[list[tuple[_SiteColumns, NDArray[np.float64], float]], int]: ...
+def distances_from_center(
+    sequences: Sequences,
+    width: int,
+    indexes: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    run: Run,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def letter_frequencies(sequences: Sequences, both_strands: bool, run: Run) -> list[float]: ...

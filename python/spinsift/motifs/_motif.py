@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from spinsift._checks import check_positive
 from spinsift.motifs._sequences import DNA, PROTEIN, check_alphabet, check_strands
-from spinsift.motifs._sites import NO_SITES, SiteTable
+from spinsift.motifs._sites import NO_SITES, SiteTable, site_frame
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# The number of sites that MEME's format assumes of a motif that states none.
+ASSUMED_SITES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -127,7 +131,7 @@ class Motif:
         (0-based, half-open, on the sequence as given), ``strand`` (``+`` or ``-``), ``score`` (log
         odds in bits) and ``text`` (as read along that strand).
         """
-        return self._site_table.to_frame()
+        return site_frame([self._site_table])
 
     def __repr__(self) -> str:
         details = [repr(self.name), f"consensus={self.consensus!r}"]
@@ -138,6 +142,23 @@ class Motif:
         if self.low_complexity:
             details.append("low_complexity=True")
         return f"Motif({', '.join(details)})"
+
+
+def as_motifs(motifs: Any) -> tuple[list[Motif], bool]:
+    """Return a motif, a matrix or some motifs as a list, and whether it was a single one."""
+    if isinstance(motifs, Motif):
+        return [motifs], True
+    if isinstance(motifs, str) or not isinstance(motifs, Iterable):
+        raise TypeError(
+            f"motif must be a Motif, a matrix or a list of motifs, not {motifs!r:.60}; "
+            "read a file with spinsift.io.read_motifs"
+        )
+    items = list(motifs)
+    if not items:
+        raise ValueError("motif is an empty list: there is nothing to look for")
+    if all(isinstance(item, Motif) for item in items):
+        return items, False
+    return [Motif(motifs)], True  # type: ignore[arg-type]
 
 
 def check_background(background: Any, alphabet: str) -> NDArray[np.float64]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, overload
 
 from spinsift import _core
 from spinsift._checks import check_choice, check_integer
@@ -16,14 +16,58 @@ SequencesLike: TypeAlias = Iterable[Any] | Mapping[Any, Any]
 ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": "ACDEFGHIKLMNPQRSTVWY"}
 DNA, RNA, PROTEIN = ALPHABETS.values()
 
+_SEQUENCES_TO_DETECT_FROM = 256
+
+
+class Record(NamedTuple):
+    """A sequence and the header line above it, without its ``>``."""
+
+    description: str
+    seq: str
+
+    @property
+    def id(self) -> str:
+        """The first word of the header."""
+        return _first_word(self.description)
+
+
+@dataclass(frozen=True, repr=False, slots=True)
+class Records(Sequence[Record]):
+    """The records of a FASTA file, kept as two lists."""
+
+    headers: list[str]
+    texts: list[str]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice) -> Records: ...
+    def __getitem__(self, index: int | slice) -> Record | Records:
+        if isinstance(index, slice):
+            return Records(self.headers[index], self.texts[index])
+        return Record(self.headers[index], self.texts[index])
+
+    def __iter__(self) -> Iterator[Record]:
+        return map(Record, self.headers, self.texts)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} FASTA records>"
+
 
 @dataclass(frozen=True, slots=True)
 class Sequences:
-    """The texts of sequences, their names, and how the core is to read them."""
+    """The texts of sequences, their labels, and how the core is to read them.
+
+    A label is a name, or with ``has_headers`` a header line whose first word is the name.
+    """
 
     texts: list[str]
-    names: Sequence[str] | None
-    alphabet: str
+    labels: list[str] | None
+    has_headers: bool
+    alphabet: str = DNA
     mask_lowercase: bool = False
     center: int | None = None
 
@@ -32,9 +76,11 @@ class Sequences:
 
     def names_of(self, indexes: Iterable[int]) -> list[str]:
         """Return these sequences' names. One without a name is called by its index."""
-        if (names := self.names) is None:
+        if (labels := self.labels) is None:
             return list(map(str, indexes))
-        return [names[index] or str(index) for index in indexes]
+        if self.has_headers:
+            return [_first_word(labels[index]) or str(index) for index in indexes]
+        return [labels[index] or str(index) for index in indexes]
 
 
 def as_sequences(
@@ -46,40 +92,16 @@ def as_sequences(
     argument: str = "sequences",
 ) -> Sequences:
     """Gather strings, Biopython records or a mapping from names, and settle their alphabet."""
-    texts, names = texts_and_names(sequences, argument)
-    letters = _core.detect_alphabet(texts) if alphabet is None else check_alphabet(alphabet)
+    texts, labels, has_headers = _gather(sequences, argument)
+    letters = detect_alphabet(texts) if alphabet is None else check_alphabet(alphabet)
     if center is not None:
         center = check_integer("center", center, 1)
-    return Sequences(texts, names, letters, bool(mask_lowercase), center)
+    return Sequences(texts, labels, has_headers, letters, bool(mask_lowercase), center)
 
 
-def texts_and_names(
-    sequences: SequencesLike, argument: str = "sequences"
-) -> tuple[list[str], Sequence[str] | None]:
-    """Return each sequence as a string, and the names if there are any."""
-    if isinstance(sequences, Sequences):
-        return sequences.texts, sequences.names
-    if isinstance(sequences, str | bytes | os.PathLike) or _is_one_sequence(sequences):
-        raise TypeError(
-            f"{argument} must be a collection of sequences, not one {type(sequences).__name__}: "
-            "put a single sequence in a list, and read a file with spinsift.io.read_fasta"
-        )
-    if not isinstance(sequences, Iterable) or hasattr(sequences, "columns"):
-        raise TypeError(
-            f"{argument} must be strings, Biopython records or a mapping from names, "
-            f"not {type(sequences).__name__}"
-        )
-    names: list[str] | None = None
-    if hasattr(sequences, "items"):  # a mapping or a pandas Series
-        pairs = list(sequences.items())
-        names, items = [str(name) for name, _ in pairs], [item for _, item in pairs]
-    else:
-        items = list(sequences)
-    if set(map(type, items)) <= {str}:
-        return items, names
-    if names is None:
-        names = [_name(item) for item in items]
-    return [_text(item, f"{argument}[{index}]") for index, item in enumerate(items)], names
+def detect_alphabet(texts: list[str]) -> str:
+    """Return the letters of the alphabet that a sample of the sequences is written in."""
+    return _core.detect_alphabet(texts[:: len(texts) // _SEQUENCES_TO_DETECT_FROM + 1])
 
 
 def check_alphabet(alphabet: str) -> str:
@@ -110,19 +132,52 @@ def warn_of_skipped(skipped: int, total: int, width: int) -> None:
         )
 
 
-def _is_one_sequence(value: object) -> bool:
+def _gather(sequences: SequencesLike, argument: str) -> tuple[list[str], list[str] | None, bool]:
+    if isinstance(sequences, Records):
+        return sequences.texts, sequences.headers, True
+    if isinstance(sequences, str | bytes | os.PathLike | Record) or _is_biopython(sequences):
+        raise TypeError(
+            f"{argument} must be a collection of sequences, not one {type(sequences).__name__}: "
+            "put a single sequence in a list, and read a file with spinsift.io.read_fasta"
+        )
+    if not isinstance(sequences, Iterable) or hasattr(sequences, "columns"):
+        raise TypeError(
+            f"{argument} must be strings, Biopython records or a mapping from names, "
+            f"not {type(sequences).__name__}"
+        )
+    names: list[str] | None = None
+    if hasattr(sequences, "items"):  # a mapping or a pandas Series
+        pairs = list(sequences.items())
+        names, items = [str(name) for name, _ in pairs], [item for _, item in pairs]
+    else:
+        items = list(sequences)
+    if set(map(type, items)) <= {str}:
+        return items, names, False
+    texts = [_text(item, argument, index) for index, item in enumerate(items)]
+    return (texts, list(map(_header, items)), True) if names is None else (texts, names, False)
+
+
+def _is_biopython(value: object) -> bool:
     return hasattr(value, "reverse_complement")
 
 
-def _name(item: object) -> str:
-    name = getattr(item, "id", None)
-    return "" if name in (None, "<unknown id>") else str(name)
+def _first_word(header: str) -> str:
+    return "".join(header.split(maxsplit=1)[:1])
 
 
-def _text(item: object, place: str) -> str:
+def _header(item: Any) -> str:
+    name, description = str(getattr(item, "id", "")), str(getattr(item, "description", ""))
+    if name == "<unknown id>":
+        return ""
+    if description == "<unknown description>" or not description:
+        return name
+    return description if _first_word(description) == name else f"{name} {description}"
+
+
+def _text(item: object, argument: str, index: int) -> str:
     residues = getattr(item, "seq", item)
     if isinstance(residues, bytes | bytearray):
         return residues.decode("latin-1")
-    if isinstance(residues, str) or _is_one_sequence(residues):
+    if isinstance(residues, str) or _is_biopython(residues):
         return str(residues)
-    raise TypeError(f"{place} must be a string or a Biopython record, not {item!r:.60}")
+    raise TypeError(f"{argument}[{index}] must be a string or a Biopython record, not {item!r:.60}")

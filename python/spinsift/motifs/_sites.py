@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +16,27 @@ if TYPE_CHECKING:
     from spinsift.motifs._sequences import Sequences
 
 
+class Levels(NamedTuple):
+    """A column of text, as its distinct values and each row's index into them."""
+
+    values: list[str]
+    codes: NDArray[np.int64]
+
+
+Column: TypeAlias = Levels | NDArray[Any]
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class SiteTable:
-    """The sites of one motif. ``text`` holds byte strings, read along each site's strand."""
+    """The sites of one motif. ``letters`` holds byte strings, read along each site's strand."""
 
     sequence: NDArray[np.int64]
-    name: list[str]
+    name: Levels
     start: NDArray[np.int64]
     end: NDArray[np.int64]
     reverse: NDArray[np.bool_]
     score: NDArray[np.float64]
-    text: NDArray[np.bytes_]
+    letters: NDArray[np.bytes_]
     pvalue: NDArray[np.float64] | None = None
 
     @classmethod
@@ -38,44 +49,69 @@ class SiteTable:
     ) -> Self:
         """Name the sites that the core found in ``sequences``."""
         sequence, start, end, reverse, score, letters = columns
-        names = sequences.names_of(sequence.tolist())
+        is_new = np.diff(sequence, prepend=-1) != 0
+        names = Levels(sequences.names_of(sequence[is_new].tolist()), np.cumsum(is_new) - 1)
         return cls(sequence, names, start, end, reverse, score, letters.view(f"S{width}"), pvalue)
 
     def __len__(self) -> int:
         return len(self.sequence)
 
-    def columns(self) -> dict[str, Any]:
-        """Return the public columns in order, as arrays of numbers and lists of strings."""
-        columns = {
+    def columns(self) -> dict[str, Column]:
+        """Return the public columns in order."""
+        columns: dict[str, Column] = {
             "sequence": self.sequence,
             "name": self.name,
             "start": self.start,
             "end": self.end,
-            "strand": list(np.where(self.reverse, b"-", b"+").tobytes().decode()),
+            "strand": Levels(["+", "-"], self.reverse.astype(np.int64)),
             "score": self.score,
-            "text": [text.decode() for text in self.text.tolist()],
+            "text": Levels(list(map(bytes.decode, self.letters.tolist())), np.arange(len(self))),
         }
         return columns if self.pvalue is None else columns | {"pvalue": self.pvalue}
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the sites as a new DataFrame."""
-        import pandas as pd
 
-        return pd.DataFrame(
-            {
-                label: pd.array(values, dtype="str") if isinstance(values, list) else values.copy()
-                for label, values in self.columns().items()
-            },
-            copy=False,
-        )
+def site_columns(
+    tables: Sequence[SiteTable], motifs: Sequence[str] | None = None
+) -> dict[str, Column]:
+    """Return the sites of all the tables as new columns, led by their motifs' names if given."""
+    parts = [table.columns() for table in tables or [NO_SITES]]
+    columns = {label: _joined([part[label] for part in parts]) for label in parts[0]}
+    if motifs is None:
+        return columns
+    codes = np.repeat(np.arange(len(tables)), np.array([len(table) for table in tables], int))
+    return {"motif": Levels(list(motifs), codes), **columns}
+
+
+def site_frame(tables: Sequence[SiteTable], motifs: Sequence[str] | None = None) -> pd.DataFrame:
+    """Return `site_columns` as a DataFrame."""
+    import pandas as pd
+
+    def series(column: Column) -> Any:
+        if isinstance(column, Levels):
+            return pd.array(column.values, dtype="str").take(column.codes)
+        return column
+
+    columns = site_columns(tables, motifs)
+    return pd.DataFrame({label: series(column) for label, column in columns.items()}, copy=False)
+
+
+def _joined(parts: list[Any]) -> Column:
+    if not isinstance(parts[0], Levels):
+        return np.concatenate(parts)
+    values: list[str] = []
+    codes = []
+    for part in parts:
+        codes.append(part.codes + len(values))
+        values += part.values
+    return Levels(values, np.concatenate(codes))
 
 
 NO_SITES = SiteTable(
     sequence=np.empty(0, np.int64),
-    name=[],
+    name=Levels([], np.empty(0, np.int64)),
     start=np.empty(0, np.int64),
     end=np.empty(0, np.int64),
     reverse=np.empty(0, np.bool_),
     score=np.empty(0, np.float64),
-    text=np.empty(0, "S1"),
+    letters=np.empty(0, "S1"),
 )

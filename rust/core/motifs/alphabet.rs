@@ -12,7 +12,6 @@ pub(super) const FOREIGN: u8 = 0xFF;
 
 /// Detection reads about this many letters, spread over the sequences.
 const DETECTION_SAMPLE: usize = 1 << 14;
-const DETECTION_SEQUENCES: usize = 64;
 
 /// A kind of sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,9 +99,8 @@ impl Alphabet {
     /// are and the rest are ambiguity codes of nucleotides.
     pub fn detect<T: AsRef<[u8]>>(texts: &[T]) -> Self {
         let mut counts = [0_usize; 32];
-        let stride = texts.len().div_ceil(DETECTION_SEQUENCES).max(1);
-        let share = DETECTION_SAMPLE / texts.len().clamp(1, DETECTION_SEQUENCES);
-        for text in texts.iter().step_by(stride) {
+        let share = DETECTION_SAMPLE / texts.len().max(1) + 1;
+        for text in texts {
             let telling = |byte: &&u8| byte.is_ascii_alphabetic() && !b"NXnx".contains(byte);
             for letter in text.as_ref().iter().filter(telling).take(share) {
                 counts[usize::from(letter % 32)] += 1;

@@ -6,6 +6,9 @@
 
 use std::ops::Range;
 
+use fearless_simd::{dispatch, prelude::*, u8x64};
+use fearless_simd_macros::simd;
+
 use super::alphabet::{Alphabet, FOREIGN, GAP, Strand};
 use crate::{Result, Runtime, ensure, invalid, memory};
 
@@ -60,16 +63,19 @@ impl Sequences {
         let mut next_check = PIECE;
         for (index, text) in texts.iter().enumerate() {
             let (text, start) = (text.as_ref(), sequences.codes.len());
+            let mut is_plain = true;
             for piece in text.chunks(PIECE) {
-                sequences.codes.extend(piece.iter().map(|&byte| table[usize::from(byte)]));
+                let codes = &mut sequences.codes;
+                is_plain &=
+                    dispatch!(runtime.simd(), simd => translate(simd, piece, &table, codes));
                 if sequences.codes.len() >= next_check {
                     next_check += PIECE;
                     runtime.check()?;
                 }
             }
-            let codes = &sequences.codes[start..];
-            if codes.iter().fold(0, |highest, &code| code.max(highest)) >= GAP {
-                if let Some(position) = codes.iter().position(|&code| code == FOREIGN) {
+            if !is_plain {
+                if let Some(position) = sequences.codes[start..].iter().position(|&c| c == FOREIGN)
+                {
                     return Err(foreign_letter(alphabet, index, text, position));
                 }
                 sequences.close_gaps(start)?;
@@ -235,6 +241,33 @@ impl Sequences {
         self.codes.truncate(kept);
         Ok(())
     }
+}
+
+/// Appends the codes of `text` and returns whether all are residues.
+#[simd]
+fn translate<S: Simd>(simd: S, text: &[u8], table: &[u8; 256], codes: &mut Vec<u8>) -> bool {
+    const LANES: usize = 64;
+    let start = codes.len();
+    if text.len() >= LANES {
+        // The letters are bytes 64 to 127. Any other byte is out of range and reads as 0, which
+        // taking 1 off again turns into `FOREIGN`.
+        let letters = u8x64::from_slice(simd, &table[64..128]) + 1;
+        let mut highest = u8x64::splat(simd, 0);
+        for at in (0..text.len()).step_by(LANES) {
+            let at = at.min(text.len() - LANES);
+            let found =
+                letters.swizzle_dyn_precise(u8x64::from_slice(simd, &text[at..][..LANES]) ^ 64) - 1;
+            highest = highest.max(found);
+            codes.truncate(start + at);
+            codes.extend_from_slice(found.as_slice());
+        }
+        if highest.simd_lt(GAP).all_true() {
+            return true;
+        }
+        codes.truncate(start);
+    }
+    codes.extend(text.iter().map(|&byte| table[usize::from(byte)]));
+    codes[start..].iter().fold(0, |highest, &code| code.max(highest)) < GAP
 }
 
 fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {

@@ -1,0 +1,125 @@
+"""MEME's minimal motif format, of which the text output of MEME and STREME is a superset."""
+
+import math
+import re
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+
+from spinsift.motifs._motif import Motif
+from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN
+
+_MOTIF = re.compile(r"^[ \t]*MOTIF[ \t]+(.*)$", re.MULTILINE)
+_MATRIX = re.compile(r"letter-probability matrix:?(.*)\s*((?:^[ \t]*[\d.].*\n?)*)", re.MULTILINE)
+_BACKGROUND = re.compile(r"Background letter frequencies.*\n((?:\s*[A-Za-z]\s+[\d.][\d.eE+-]*)*)")
+
+# How far from 1 rounding can take the sum of a row, and what a frequency of "0.000" stands for.
+_ROUNDING = 0.05
+_ROUNDED_TO_ZERO = 1e-4
+
+
+def is_meme(text: str) -> bool:
+    """Whether a motif file's text is in MEME's format."""
+    return "MEME version" in text or "letter-probability matrix" in text
+
+
+def parse_meme(text: str) -> list[Motif]:
+    """Return the motifs of a MEME file."""
+    if text.lstrip().startswith("<"):
+        raise ValueError("this is MEME's HTML or XML output; give its text output instead")
+    header, *parts = _MOTIF.split(text)
+    alphabet, background = _alphabet(header), _background(header)
+    if alphabet is None and background and "".join(background) in ALPHABETS.values():
+        alphabet = "".join(background)
+    line = re.search(r"^\s*strands:(.*)", header, re.MULTILINE)
+    strands = "forward" if line and "-" not in line[1] else None
+    motifs = []
+    for title, body in zip(parts[::2], parts[1::2], strict=True):
+        # MEME's own output goes on with "width = 18 sites = ..." after the names.
+        name, _, description = " ".join(re.sub(r"\swidth\s*=.*", "", title).split()).partition(" ")
+        try:
+            matrix, fields = _matrix(body)
+            motifs.append(
+                Motif(
+                    matrix,
+                    alphabet,
+                    background,
+                    name=name,
+                    description=description,
+                    strands=strands,
+                    n_sites=float(fields.get("nsites", 0)) or None,
+                    log10_pvalue=_log10(fields["P"]) if "P" in fields else None,
+                )
+            )
+        except ValueError as error:
+            raise ValueError(f"motif {name}: {error}") from error
+    return motifs
+
+
+def format_meme(motifs: Mapping[str, Motif]) -> str:
+    """Return the text of a MEME file of motifs by title."""
+    first = next(iter(motifs.values()), Motif([[1, 1, 1, 1]], DNA))
+    if not all(np.allclose(motif.background, first.background) for motif in motifs.values()):
+        warnings.warn("a MEME file holds one background; the first motif's is kept", stacklevel=3)
+    lines = ["MEME version 4", "", f"ALPHABET= {first.alphabet}", ""]
+    if first.alphabet != PROTEIN:
+        lines += ["strands: + -" if first.strands == "both" else "strands: +", ""]
+    frequencies = zip(first.alphabet, first.background.tolist(), strict=True)
+    lines += ["Background letter frequencies", " ".join(f"{a} {f:.10f}" for a, f in frequencies)]
+    for title, motif in motifs.items():
+        fields = f"alength= {len(motif.alphabet)} w= {motif.width}"
+        if motif.n_sites is not None:
+            fields += f" nsites= {max(round(motif.n_sites), 1)}"
+        if motif.log10_pvalue is not None:
+            # Most readers know only E; P says what the number is.
+            fields += " E= {0} P= {0}".format(format_power(motif.log10_pvalue, digits=3))
+        lines += ["", f"MOTIF {title}", f"letter-probability matrix: {fields}"]
+        lines += ["".join(f" {p:.10f}" for p in row) for row in motif.matrix.tolist()]
+    return "\n".join([*lines, "", ""])
+
+
+def format_power(log10: float, digits: int = 1) -> str:
+    """Return 10 to the power ``log10`` in scientific notation, however small it is."""
+    if log10 == -math.inf:
+        return "0"
+    mantissa, carry = f"{10 ** (log10 % 1):.{digits}e}".split("e")
+    return f"{mantissa}e{math.floor(log10) + int(carry):+03d}"
+
+
+def _log10(number: str) -> float:
+    mantissa, _, exponent = number.lower().partition("e")
+    return math.log10(float(mantissa)) + float(exponent or 0) if float(mantissa) else -math.inf
+
+
+def _alphabet(header: str) -> str | None:
+    found = re.search(r'^\s*ALPHABET\s*(?:=\s*(\S+)|"(.*)")', header, re.MULTILINE)
+    if found is None:
+        return None
+    letters = ALPHABETS.get((found[2] or "").lower(), (found[1] or found[2]).upper())
+    if letters not in ALPHABETS.values():
+        raise ValueError(f"the alphabet {letters!r} is not DNA, RNA or protein")
+    return letters
+
+
+def _background(header: str) -> dict[str, float] | None:
+    found = _BACKGROUND.search(header)
+    words = found[1].upper().split() if found else []
+    pairs = zip(words[::2], words[1::2], strict=True)
+    return {letter: float(frequency) or _ROUNDED_TO_ZERO for letter, frequency in pairs} or None
+
+
+def _matrix(body: str) -> tuple[list[list[float]], dict[str, str]]:
+    found = _MATRIX.search(re.sub(r"\n\s*\n", "\n", body))
+    if found is None:
+        raise ValueError("it has no letter-probability matrix; is the file cut short?")
+    fields = dict(re.findall(r"(\w+)\s*=\s*(\S+)", found[1]))
+    rows = [list(map(float, line.split())) for line in found[2].splitlines()]
+    if len(rows) != int(fields.get("w", len(rows))) or len(set(map(len, rows))) != 1:
+        raise ValueError(
+            "its matrix has rows or numbers missing or to spare; is the file cut short?"
+        )
+    for number, row in enumerate(rows, 1):
+        if not abs(sum(row) - 1) <= _ROUNDING:
+            raise ValueError(f"row {number} of its matrix sums to {sum(row):g}, not to 1")
+    return rows, fields

@@ -1,0 +1,149 @@
+"""One HTML page about some motifs, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spinsift import _core
+from spinsift._checks import import_extra
+from spinsift.io._meme import format_power
+from spinsift.io._output import StrPath, write_text
+from spinsift.motifs._motif import Motif
+from spinsift.motifs._sequences import Sequences, SequencesLike, as_sequences
+from spinsift.motifs._sites import SiteTable
+from spinsift.plot._logo import position_histogram, stacked_letters
+
+# The page stays small and quick to open at any input size; the site table holds everything.
+_MAX_MOTIFS = 50
+_MAX_SITES = 20
+_MAX_SEQUENCES = 50
+_MAX_MARKS = 1000
+
+_COLORS = ("#2166c4", "#d7301f", "#0f9d58", "#f2a007", "#9c3fb5", "#17a2b8", "#8c564b", "#e377c2")
+
+
+def write_report(
+    motifs: Motif | Iterable[Motif],
+    sequences: SequencesLike,
+    path: StrPath,
+    *,
+    title: str = "Motifs",
+) -> None:
+    """Write a self-contained HTML page of logos and site positions. It needs the extra ``plot``.
+
+    Parameters
+    ----------
+    motifs : Motif or iterable of Motif
+        What `discover` returned.
+    sequences : iterable of str or Biopython records, or mapping from names
+        The sequences that it searched.
+    path : str or path
+        The file.
+    title : str, default "Motifs"
+        The heading of the page.
+
+    Examples
+    --------
+    >>> from spinsift.io import read_fasta
+    >>> from spinsift.motifs import discover
+    >>> peaks = read_fasta("examples/planted.fa")
+    >>> write_report(discover(peaks), peaks, "report.html")
+    """
+    items = list(motifs) if isinstance(motifs, Iterable) else [motifs]
+    if not all(isinstance(item, Motif) for item in items):
+        raise TypeError(f"motifs must be a Motif or a list of them, not {motifs!r:.60}")
+    tables = [motif._site_table for motif in items]
+    facts = [summary(motif, table) for motif, table in zip(items, tables, strict=True)]
+    write_text(path, render_report(items, tables, facts, as_sequences(sequences), title, ()))
+
+
+def summary(motif: Motif, sites: SiteTable) -> dict[str, str]:
+    """Return what the report and the commands say of every motif."""
+    facts = {
+        "consensus": motif.consensus,
+        "width": str(motif.width),
+        "sites": str(len(sites)),
+        "sequences": str(len(set(sites.sequence.tolist()))),
+    }
+    if motif.log10_pvalue is not None and sites.pvalue is None:
+        facts["p-value"] = format_power(motif.log10_pvalue)
+    if motif.low_complexity:
+        facts["flag"] = "low complexity"
+    return facts
+
+
+def render_report(
+    motifs: Sequence[Motif],
+    tables: Sequence[SiteTable],
+    facts: Sequence[Mapping[str, str]],
+    sequences: Sequences,
+    title: str,
+    notes: Sequence[str],
+) -> str:
+    """Return the page for these motifs, each with its sites and the facts to list beside it."""
+    jinja2 = import_extra("jinja2", "plot")
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    template = environment.from_string(Path(__file__).with_name("_report.html").read_text("utf-8"))
+    shown = list(range(len(motifs)))
+    if len(shown) > _MAX_MOTIFS:
+        shown = sorted(shown, key=lambda at: -len(tables[at]))[:_MAX_MOTIFS]
+        notes = [*notes, f"of {len(motifs)} motifs, the {len(shown)} with most sites are shown"]
+    cards = [_card(motifs[at], tables[at], sequences) | {"facts": facts[at]} for at in shown]
+    for card, color in zip(cards, _COLORS, strict=False):
+        card["color"] = color
+    return template.render(
+        title=title,
+        notes=notes,
+        version=_core.__version__,
+        sequence_count=len(sequences),
+        letter_count=sum(map(len, sequences.texts)),
+        cards=cards,
+        tracks=_tracks([tables[at] for at in shown], sequences),
+    )
+
+
+def _card(motif: Motif, sites: SiteTable, sequences: Sequences) -> dict[str, Any]:
+    strands = [motif.matrix, motif.matrix[::-1, ::-1]][: 2 if motif.strands == "both" else 1]
+    counts, edges = position_histogram(sequences.texts, sites.sequence, sites.start, sites.end)
+    return {
+        "motif": motif,
+        "color": "#66707a",
+        "bits": math.log2(len(motif.alphabet)),
+        "logos": [list(stacked_letters(matrix, motif.alphabet)) for matrix in strands],
+        "counts": counts.tolist(),
+        "reach": round((edges[-1] + edges[-2]) / 2),
+        "site_count": len(sites),
+        "best_sites": [
+            {
+                "name": sites.name.values[sites.name.codes[row]],
+                "start": sites.start[row],
+                "end": sites.end[row],
+                "strand": "-" if sites.reverse[row] else "+",
+                "score": sites.score[row],
+                "text": sites.letters[row].decode(),
+            }
+            for row in np.argsort(-sites.score, kind="stable")[:_MAX_SITES].tolist()
+        ],
+    }
+
+
+def _tracks(tables: Sequence[SiteTable], sequences: Sequences) -> list[dict[str, Any]]:
+    """Return the first sequences, each with the best sites of the motifs that have a colour."""
+    indexes = range(min(len(sequences), _MAX_SEQUENCES))
+    tracks: list[dict[str, Any]] = [
+        {"name": name, "length": len(sequences.texts[index]), "marks": []}
+        for index, name in zip(indexes, sequences.names_of(indexes), strict=True)
+    ]
+    for sites, color in zip(tables, _COLORS, strict=False):
+        rows = np.flatnonzero(sites.sequence < len(tracks))
+        for row in rows[np.argsort(-sites.score[rows])][:_MAX_MARKS].tolist():
+            mark = sites.start[row], sites.end[row], sites.reverse[row], color
+            tracks[sites.sequence[row]]["marks"].append(mark)
+    return tracks
