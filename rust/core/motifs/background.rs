@@ -8,154 +8,155 @@ use super::alphabet::Alphabet;
 use super::sequences::Sequences;
 use crate::{Result, Runtime, ensure};
 
-/// Letters counted between two looks at the stop flag.
-const PIECE: usize = 1 << 20;
+/// Letters read between two looks at the stop flag.
+pub(super) const PIECE: usize = 1 << 20;
+
+/// The log-likelihood, in nats for each parameter it adds, that earns a higher order.
+const COST_OF_A_PARAMETER: f64 = 2.0;
+
+/// Counting is shared out in at most this many parts, each with a table of its own.
+const SHARES: usize = 32;
 
 /// A fitted Markov model.
+///
+/// Contexts are numbered as a tree: the empty one is 0, and context c followed by letter b is
+/// `c * size + b + 1`. The cell of letter b after context c is `c * size + b`.
 #[derive(Clone, Debug)]
 pub struct Background {
     alphabet: Alphabet,
-    /// For each order, P(letter | context) at index `context * size + letter`. A context is its
-    /// letters as a number in base `size`, the oldest first.
-    conditionals: Vec<Vec<f64>>,
-    log2_conditionals: Vec<Vec<f32>>,
+    order: usize,
+    probabilities: Vec<f64>,
+    /// For each cell, the first cell of the context that it leads to.
+    successors: Vec<u32>,
 }
 
 impl Background {
-    /// The highest order that [`fit`](Self::fit) takes.
-    pub const fn max_order(alphabet: Alphabet) -> usize {
-        if alphabet.is_nucleic() { 6 } else { 2 }
-    }
-
-    /// Fits a model. With `both_strands`, a word and its reverse complement count alike.
-    pub fn fit(
-        sequences: &Sequences,
-        order: usize,
-        both_strands: bool,
-        runtime: &Runtime,
-    ) -> Result<Self> {
-        let alphabet = sequences.alphabet();
-        let highest = Self::max_order(alphabet);
+    /// Fits a model to all of `parts`. Without an `order`, takes the highest that the data repay.
+    pub fn fit(parts: &[&Sequences], order: Option<usize>, runtime: &Runtime) -> Result<Self> {
+        let alphabet = parts[0].alphabet();
+        let (usual, highest) = if alphabet.is_nucleic() { (2, 5) } else { (1, 2) };
+        let counted = order.unwrap_or(usual);
         ensure!(
-            order <= highest,
-            "background_order must be at most {highest} for {}, not {order}",
+            counted <= highest,
+            "background_order must be at most {highest} for {}, not {counted}",
             alphabet.name()
         );
         let size = alphabet.size();
-        let mut conditionals: Vec<Vec<f64>> = Vec::new();
-        let uniform = vec![1.0 / size as f64; size];
-        for mut counts in count_words(sequences, order, runtime)? {
-            if both_strands && alphabet.is_nucleic() {
-                counts = averaged_over_strands(&counts);
+        let counts = Self::blank(alphabet, counted).count_cells(parts, runtime)?;
+        let mut probabilities = vec![0.0; counts.len()];
+        for (context, row) in counts.chunks(size).enumerate() {
+            let total = row.iter().sum::<f64>() + size as f64;
+            for (letter, count) in row.iter().enumerate() {
+                let lower = shortened(context, size).map(|at| probabilities[at * size + letter]);
+                let pseudocount = lower.map_or(1.0, |lower| lower * size as f64);
+                probabilities[context * size + letter] = (count + pseudocount) / total;
             }
-            conditionals.push(shrunk(&counts, conditionals.last().unwrap_or(&uniform), size));
         }
-        let log2 = |table: &Vec<f64>| table.iter().map(|&p| libm::log2(p) as f32).collect();
-        let log2_conditionals = conditionals.iter().map(log2).collect();
-        Ok(Self { alphabet, conditionals, log2_conditionals })
+        let order = order.unwrap_or_else(|| best_order(&counts, &probabilities, size, counted));
+        probabilities.truncate(contexts_up_to(order, size) * size);
+        Ok(Self { probabilities, ..Self::blank(alphabet, order) })
     }
 
     pub fn order(&self) -> usize {
-        self.conditionals.len() - 1
+        self.order
     }
 
-    /// The frequency of each letter. None is zero.
-    pub fn frequencies(&self) -> &[f64] {
-        &self.conditionals[0]
+    /// The frequency of each letter, none of them zero. With `both_strands`, complements share one.
+    pub fn frequencies(&self, both_strands: bool) -> Vec<f64> {
+        let row = &self.probabilities[..self.alphabet.size()];
+        let pairs = row.iter().zip(row.iter().rev());
+        pairs.map(|(own, other)| if both_strands { (own + other) / 2.0 } else { *own }).collect()
     }
 
-    /// The probability of each letter after the known letters `before`, of which the last
-    /// [`order`](Self::order) count.
-    pub fn after(&self, before: &[u8]) -> &[f64] {
-        let size = self.alphabet.size();
-        let context = &before[before.len().saturating_sub(self.order())..];
-        let row = context.iter().fold(0, |row, &code| row * size + usize::from(code));
-        &self.conditionals[context.len()][row * size..][..size]
+    /// P(letter | context) for each cell.
+    pub fn probabilities(&self) -> &[f64] {
+        &self.probabilities
     }
 
-    /// Writes log2 P(letter | the letters before it) for each of `codes`; 0 for unknown ones.
-    ///
-    /// `codes` may be one sequence or the whole of [`Sequences::flat`].
-    pub fn log2_probabilities(&self, codes: &[u8], out: &mut [f32]) {
-        let mut word = Word::new(self.alphabet, self.order());
-        for (&code, out) in codes.iter().zip(out) {
-            *out = word.push(code).map_or(0.0, |(order, at)| self.log2_conditionals[order][at]);
-        }
-    }
-}
-
-/// The last letters read, up to a context and the letter after it, as an index.
-struct Word {
-    size: usize,
-    order: usize,
-    contexts: usize,
-    known: usize,
-    index: usize,
-}
-
-impl Word {
-    fn new(alphabet: Alphabet, order: usize) -> Self {
-        let size = alphabet.size();
-        Self { size, order, contexts: size.pow(order as u32), known: 0, index: 0 }
-    }
-
-    /// Reads a code. Returns the order of the longest word that it ends, and that word's index.
-    #[inline(always)]
-    fn push(&mut self, code: u8) -> Option<(usize, usize)> {
-        if usize::from(code) >= self.size {
-            (self.known, self.index) = (0, 0);
-            return None;
-        }
-        let context = if self.contexts.is_power_of_two() {
-            self.index & (self.contexts - 1)
-        } else {
-            self.index % self.contexts
-        };
-        self.index = context * self.size + usize::from(code);
-        self.known += 1;
-        Some(((self.known - 1).min(self.order), self.index))
-    }
-}
-
-/// The counts of all words of 1 to `order + 1` letters.
-fn count_words(sequences: &Sequences, order: usize, runtime: &Runtime) -> Result<Vec<Vec<f64>>> {
-    let size = sequences.alphabet().size();
-    let mut counts: Vec<_> = (0..=order).map(|k| vec![0_u64; size.pow(k as u32 + 1)]).collect();
-    let mut word = Word::new(sequences.alphabet(), order);
-    for piece in sequences.flat().chunks(PIECE) {
-        runtime.check()?;
-        for &code in piece {
-            if let Some((order, index)) = word.push(code) {
-                counts[order][index] += 1;
+    /// Calls `visit` with each position of `codes` and its cell, or `None` for an unknown code.
+    #[inline]
+    pub fn walk(
+        &self,
+        codes: &[u8],
+        runtime: &Runtime,
+        mut visit: impl FnMut(usize, Option<usize>),
+    ) -> Result<()> {
+        let unknown = self.alphabet.unknown();
+        let mut row = 0;
+        for (piece, codes) in codes.chunks(PIECE).enumerate() {
+            if piece > 0 {
+                runtime.check()?;
+            }
+            for (at, &code) in codes.iter().enumerate() {
+                let cell = (code != unknown).then(|| row + usize::from(code));
+                row = cell.map_or(0, |cell| self.successors[cell] as usize);
+                visit(piece * PIECE + at, cell);
             }
         }
+        Ok(())
     }
-    // Only the longest word ending at each letter was counted; its suffixes end there too.
-    for longer in (1..=order).rev() {
-        let (shorter, longer) = counts.split_at_mut(longer);
-        let shorter = shorter.last_mut().expect("the order below");
-        for block in longer[0].chunks(shorter.len()) {
-            shorter.iter_mut().zip(block).for_each(|(sum, count)| *sum += count);
+
+    fn blank(alphabet: Alphabet, order: usize) -> Self {
+        let size = alphabet.size();
+        let contexts = contexts_up_to(order, size);
+        let successor = |cell: usize| match cell + 1 {
+            longer if longer < contexts => longer,
+            too_long => shortened(too_long, size).unwrap_or(0),
+        };
+        let successors = (0..contexts * size).map(|cell| (successor(cell) * size) as u32).collect();
+        Self { alphabet, order, probabilities: Vec::new(), successors }
+    }
+
+    /// How often each letter follows each context, of every length.
+    fn count_cells(&self, parts: &[&Sequences], runtime: &Runtime) -> Result<Vec<f64>> {
+        let (size, cells) = (self.alphabet.size(), self.successors.len());
+        let share = parts.len().div_ceil(SHARES);
+        let cost = (share * parts[0].flat().len()) as f64;
+        let tables = runtime.map(parts.chunks(share), cost, |parts| {
+            let mut counts = vec![0_u64; cells + 1];
+            for part in parts {
+                self.walk(part.flat(), runtime, |_, cell| counts[cell.unwrap_or(cells)] += 1)?;
+            }
+            Ok(counts)
+        })?;
+        let total = |cell| tables.iter().map(|table: &Vec<u64>| table[cell]).sum::<u64>() as f64;
+        let mut counts: Vec<f64> = (0..cells).map(total).collect();
+        // Only the longest context of each letter was counted; its shorter ones were there too.
+        for cell in (0..cells).rev() {
+            if let Some(shorter) = shortened(cell / size, size) {
+                counts[shorter * size + cell % size] += counts[cell];
+            }
+        }
+        Ok(counts)
+    }
+}
+
+/// The number of contexts of at most `order` letters.
+fn contexts_up_to(order: usize, size: usize) -> usize {
+    (0..=order as u32).map(|length| size.pow(length)).sum()
+}
+
+/// A context without its oldest letter, unless it is empty.
+fn shortened(context: usize, size: usize) -> Option<usize> {
+    let (before, last) = (context.checked_sub(1)? / size, (context - 1) % size);
+    Some(shortened(before, size).map_or(0, |before| before * size + last + 1))
+}
+
+/// The order whose gain in log-likelihood most exceeds the cost of its parameters.
+fn best_order(counts: &[f64], probabilities: &[f64], size: usize, highest: usize) -> usize {
+    let (mut best, mut lead) = (0, 0.0);
+    for order in 1..=highest {
+        let contexts = contexts_up_to(order - 1, size)..contexts_up_to(order, size);
+        lead -= COST_OF_A_PARAMETER * (contexts.len() / size * (size - 1) * (size - 1)) as f64;
+        for cell in contexts.start * size..contexts.end * size {
+            let lower = shortened(cell / size, size).unwrap_or(0) * size + cell % size;
+            lead += counts[cell] * libm::log(probabilities[cell] / probabilities[lower]);
+        }
+        if lead > 0.0 {
+            (best, lead) = (order, 0.0);
         }
     }
-    Ok(counts.iter().map(|table| table.iter().map(|&count| count as f64).collect()).collect())
-}
-
-fn averaged_over_strands(counts: &[f64]) -> Vec<f64> {
-    let length = counts.len().ilog(4);
-    let other_strand =
-        |word: usize| (0..length).fold(0, |other, at| other * 4 + 3 - (word >> (2 * at)) % 4);
-    (0..counts.len()).map(|word| (counts[word] + counts[other_strand(word)]) / 2.0).collect()
-}
-
-/// Conditional probabilities, with one pseudocount a letter spread as the order below has it.
-fn shrunk(counts: &[f64], lower: &[f64], size: usize) -> Vec<f64> {
-    let rows = counts.chunks(size).zip(lower.chunks(size).cycle());
-    rows.flat_map(|(row, prior)| {
-        let total = row.iter().sum::<f64>() + size as f64;
-        row.iter().zip(prior).map(move |(count, prior)| (count + size as f64 * prior) / total)
-    })
-    .collect()
+    best
 }
 
 #[cfg(test)]
@@ -166,25 +167,15 @@ mod tests {
     fn contexts_end_at_unknown_letters_and_sequence_ends() -> Result<()> {
         let runtime = Runtime::new(1);
         let sequences = Sequences::encode(&["ACNCA", "CAC"], Alphabet::Dna, false, &runtime)?;
-        let background = Background::fit(&sequences, 1, false, &runtime)?;
-        assert_eq!(background.frequencies(), [4.0, 5.0, 1.0, 1.0].map(|count| count / 11.0));
-        assert_eq!(background.after(&[3, 0])[1], (2.0 + 4.0 * (5.0 / 11.0)) / 6.0);
+        let background = Background::fit(&[&sequences], Some(1), &runtime)?;
+        assert_eq!(background.frequencies(false), [4.0, 5.0, 1.0, 1.0].map(|count| count / 11.0));
 
-        let mut logs = [0.0; 5];
-        background.log2_probabilities(sequences.get(0), &mut logs);
-        let expected = [4.0 / 11.0, background.after(&[0])[1], 1.0, 5.0 / 11.0];
-        assert_eq!(logs[..4], expected.map(|p| libm::log2(p) as f32));
-        Ok(())
-    }
-
-    #[test]
-    fn both_strands_give_one_model_for_either_strand() -> Result<()> {
-        let runtime = Runtime::new(1);
-        let fit = |text| {
-            let sequences = Sequences::encode(&[text], Alphabet::Dna, false, &runtime)?;
-            Background::fit(&sequences, 2, true, &runtime)
-        };
-        assert_eq!(fit("AACGTTTGC")?.conditionals, fit("GCAAACGTT")?.conditionals);
+        let mut seen = Vec::new();
+        background.walk(sequences.get(0), &runtime, |_, cell| {
+            seen.push(cell.map(|cell| background.probabilities()[cell]));
+        })?;
+        let c_after_a = (2.0 + 4.0 * (5.0 / 11.0)) / 6.0;
+        assert_eq!(seen[..4], [Some(4.0 / 11.0), Some(c_after_a), None, Some(5.0 / 11.0)]);
         Ok(())
     }
 }

@@ -1,8 +1,13 @@
 //! Motif discovery in DNA, RNA and protein.
 
+mod alignment;
 pub mod alphabet;
-pub mod background;
+mod background;
+pub mod discover;
 pub mod log_odds;
 pub mod matrix;
+pub mod sampler;
 pub mod scan;
 pub mod sequences;
+
+pub use alignment::MAX_WIDTH;

@@ -1,0 +1,101 @@
+//! A motif while it is being fitted, and what can be told from its matrix alone.
+
+use crate::motifs::alphabet::Alphabet;
+
+/// The longest period of a low-complexity repeat, and how alike its shifted columns are.
+const LONGEST_PERIOD: usize = 4;
+const REPETITIVE: f64 = 0.8;
+
+/// A matrix and how often it occurs.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub alphabet: Alphabet,
+    /// A row of letter probabilities for each position.
+    pub probabilities: Vec<f64>,
+    pub share_of_sequences: f64,
+    pub share_of_windows: f64,
+}
+
+impl Model {
+    /// A motif with this many sites among this many sequences and windows.
+    ///
+    /// It is held to two sites at least, since one site is no motif.
+    pub fn new(
+        alphabet: Alphabet,
+        probabilities: Vec<f64>,
+        sites: f64,
+        sequences: f64,
+        windows: f64,
+    ) -> Self {
+        let sites = sites.max(2.0);
+        let share_of_sequences = sites.min(sequences + 0.5) / (sequences + 1.0);
+        let share_of_windows = sites / windows.max(2.0 * sites);
+        Self { alphabet, probabilities, share_of_sequences, share_of_windows }
+    }
+
+    pub fn width(&self) -> usize {
+        self.probabilities.len() / self.alphabet.size()
+    }
+
+    /// The model `stretch` times as far from this one as `next` is, in logarithms.
+    pub fn extrapolated(&self, next: &Self, stretch: f64) -> Self {
+        let beyond = |from: f64, to: f64| to * libm::pow(to / from, stretch - 1.0).clamp(0.25, 4.0);
+        let cells = self.probabilities.iter().zip(&next.probabilities);
+        let mut probabilities: Vec<f64> = cells.map(|(&from, &to)| beyond(from, to)).collect();
+        for row in probabilities.chunks_mut(self.alphabet.size()) {
+            let total: f64 = row.iter().sum();
+            row.iter_mut().for_each(|p| *p /= total);
+        }
+        let share = |from: f64, to: f64| {
+            let odds = beyond(from / (1.0 - from), to / (1.0 - to));
+            odds / (1.0 + odds)
+        };
+        Self {
+            alphabet: self.alphabet,
+            probabilities,
+            share_of_sequences: share(self.share_of_sequences, next.share_of_sequences),
+            share_of_windows: share(self.share_of_windows, next.share_of_windows),
+        }
+    }
+
+    /// How much of `other` this motif holds, at their best offset: 1 if all of it, 0 if none.
+    ///
+    /// It is the cosine between the columns of `other` and those that face them, as departures
+    /// from even probabilities.
+    pub fn holds(&self, other: &Self, both_strands: bool) -> f64 {
+        let size = self.alphabet.size();
+        let (own, forward) = (self.departures(), other.departures());
+        let reverse = both_strands.then(|| forward.iter().rev().copied().collect());
+        let mut best = 0.0;
+        for other in [forward].into_iter().chain(reverse) {
+            let length = dot(&other, &other).sqrt();
+            let offsets = (0..own.len()).step_by(size).map(|skip| (&own[skip..], &other[..]));
+            let overhangs =
+                (size..other.len()).step_by(size).map(|skip| (&own[..], &other[skip..]));
+            for (own, other) in offsets.chain(overhangs) {
+                let facing = &own[..own.len().min(other.len())];
+                best = f64::max(best, dot(facing, other) / (dot(facing, facing).sqrt() * length));
+            }
+        }
+        best
+    }
+
+    /// Whether the motif is much like itself shifted by a few positions, as a run or repeat is.
+    pub fn is_low_complexity(&self) -> bool {
+        let departures = self.departures();
+        (1..=LONGEST_PERIOD).filter(|period| 3 * period <= self.width()).any(|period| {
+            let shifted = &departures[period * self.alphabet.size()..];
+            let unshifted = &departures[..shifted.len()];
+            let energy = (dot(shifted, shifted) + dot(unshifted, unshifted)) / 2.0;
+            dot(shifted, unshifted) > REPETITIVE * energy
+        })
+    }
+
+    fn departures(&self) -> Vec<f64> {
+        self.probabilities.iter().map(|p| p - 1.0 / self.alphabet.size() as f64).collect()
+    }
+}
+
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| a * b).sum()
+}

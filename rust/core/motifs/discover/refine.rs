@@ -1,0 +1,190 @@
+//! Fitting a motif by EM, with its edges free to move, and the evidence for the result.
+//!
+//! The evidence is a lower bound on the log Bayes factor for "there is a motif" against the null
+//! model, with the matrix, width, number and places of the sites all averaged over. For any
+//! probabilities q of the sites, Jensen's inequality gives
+//!
+//! ln BF ≥ ln P(expected counts) + ln P(expected number of sites) − E ln P(sites | null) + H(q).
+//!
+//! A Bayes factor averages 1 under the null, so exp(−evidence) bounds the p-value however hard the
+//! motif was searched for.
+
+use std::ops::Range;
+
+use libm::{lgamma, log};
+
+use super::SiteModel;
+use super::dataset::{Dataset, NATS_PER_UNIT};
+use super::model::Model;
+use super::posterior::Scorer;
+use super::prior::{Column, GENERAL, best_family};
+use super::problem::Problem;
+use super::tally::Tally;
+use super::tune;
+use crate::Result;
+use crate::motifs::alignment::smoothed;
+
+/// How many columns beyond each edge are considered in one step.
+const MARGIN: usize = 12;
+
+const MANY_SITES: f64 = 40.0;
+const GREATEST_STRETCH: f64 = 12.0;
+
+/// The prior on the expected number of sites, when any number is allowed: a wide Gamma.
+const SITES_SHAPE: f64 = 0.5;
+const SITES_RATE: f64 = 0.02;
+
+/// A fitted motif.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub model: Model,
+    /// In nats, from the chunks that it was last fitted to.
+    pub evidence: f64,
+    /// The expected number of sites in those chunks.
+    pub sites: f64,
+}
+
+/// One step of EM from a model.
+struct Step {
+    /// The evidence for the model stepped from, and the model that its sites lead to.
+    next: Candidate,
+    log_likelihood: f64,
+    keeps_edges: bool,
+}
+
+/// Takes up to `steps` steps of EM on every `stride`-th chunk, and fewer once they change little.
+///
+/// EM crawls when most sites are uncertain, as a short motif's are. With many sites each step is
+/// therefore stretched, by more and more for as long as the likelihood rises (Salakhutdinov and
+/// Roweis 2003).
+pub fn refine(
+    start: &Model,
+    steps: usize,
+    stride: usize,
+    data: &Dataset,
+    problem: &Problem,
+) -> Result<Candidate> {
+    let mut from = start.clone();
+    let mut last = step(&from, MARGIN, stride, data, problem)?;
+    let (mut stretch, mut is_settled) = (1.0, false);
+    for taken in 1..steps {
+        let is_stretched = last.keeps_edges && last.next.sites > MANY_SITES && stretch > 1.0;
+        let model = match is_stretched {
+            true => from.extrapolated(&last.next.model, stretch),
+            false => last.next.model.clone(),
+        };
+        let margin = if is_settled || taken % 3 == 2 || taken == 1 { MARGIN } else { 0 };
+        let new = step(&model, margin, stride, data, problem)?;
+        let rise = new.log_likelihood - last.log_likelihood;
+        if is_stretched && rise < 0.0 {
+            stretch = 1.0;
+            continue;
+        }
+        stretch = f64::min(tune("STR", 1.7) * stretch, GREATEST_STRETCH);
+        is_settled =
+            new.keeps_edges && rise.abs() < tune("TOL", 0.1) + 2e-5 * new.log_likelihood.abs();
+        (from, last) = (model, new);
+        if is_settled && margin > 0 {
+            break;
+        }
+    }
+    Ok(last.next)
+}
+
+/// The evidence for a motif as it is, on every chunk.
+pub fn evaluate(model: &Model, data: &Dataset, problem: &Problem) -> Result<Candidate> {
+    Ok(step(model, 0, 1, data, problem)?.next)
+}
+
+fn step(
+    model: &Model,
+    margin: usize,
+    stride: usize,
+    data: &Dataset,
+    problem: &Problem,
+) -> Result<Step> {
+    let scorer = Scorer::new(model, problem, problem.site_model);
+    let tally = Tally::new(&scorer, data, stride, margin, problem.runtime)?;
+    let (sites, totals) = (tally.sites, tally.totals);
+    let columns: Vec<_> = tally.columns().map(|(counts, _)| problem.prior.weigh(counts)).collect();
+    let core = margin..margin + model.width();
+    let (family, column_evidence) = best_family(&columns[core.clone()]);
+    let evidence = column_evidence + placement_evidence(&tally, &scorer, problem)
+        - log(problem.widths.clone().count() as f64);
+
+    // Many sites need no help from the prior, whose fixed profiles would hold EM back.
+    let has_many = sites > tune("MANY", MANY_SITES);
+    let family = if has_many { GENERAL } else { family };
+    let kept =
+        if margin > 0 { best_edges(&tally, &columns, family, problem) } else { core.clone() };
+    let probabilities = if has_many {
+        let counts = tally.columns().take(kept.end).skip(kept.start).flat_map(|(counts, _)| counts);
+        smoothed(
+            &counts.copied().collect::<Vec<_>>(),
+            &problem.frequencies,
+            tune("PM", 1.0) * (problem.alphabet.size() as f64).sqrt(),
+        )
+    } else {
+        let letters = 0..problem.alphabet.size();
+        let row = |column| letters.clone().map(move |at| Column::probability(column, family, at));
+        columns[kept.clone()].iter().flat_map(row).collect()
+    };
+    let normalizer = match problem.site_model {
+        SiteModel::One => 0.0,
+        SiteModel::ZeroOrOne => totals.sequences * log(1.0 - model.share_of_sequences),
+        SiteModel::AnyNumber => -totals.windows * model.share_of_windows,
+    };
+    let model =
+        Model::new(problem.alphabet, probabilities, sites, totals.sequences, totals.windows);
+    Ok(Step {
+        next: Candidate { model, evidence: if sites > 0.0 { evidence } else { f64::MIN }, sites },
+        log_likelihood: totals.log_partition + normalizer,
+        keeps_edges: kept == core,
+    })
+}
+
+/// The terms of the evidence that concern how many sites there are and where.
+///
+/// The probabilities of the sites are proportional to their weights, so their entropy is the log
+/// partition function less the expected log weight, of which the null model's part cancels.
+fn placement_evidence(tally: &Tally, scorer: &Scorer, problem: &Problem) -> f64 {
+    let (sites, totals, matrix) = (tally.sites, tally.totals, &scorer.matrices[0]);
+    let core = tally.columns().skip(tally.margin).take(matrix.width()).enumerate();
+    let cells = core.flat_map(|(at, (counts, _))| counts.iter().zip(matrix.column(at)));
+    let score: f64 = cells.map(|(count, &score)| count * f64::from(score)).sum();
+    let number_of_sites = match problem.site_model {
+        SiteModel::One => 0.0,
+        SiteModel::ZeroOrOne => {
+            let without = (totals.sequences - sites).max(0.0);
+            lgamma(sites + 1.0) + lgamma(without + 1.0) - lgamma(totals.sequences + 2.0)
+        }
+        SiteModel::AnyNumber => {
+            lgamma(sites + SITES_SHAPE) - lgamma(SITES_SHAPE) + SITES_SHAPE * log(SITES_RATE)
+                - (sites + SITES_SHAPE) * log(1.0 + SITES_RATE)
+                - sites * log(totals.windows)
+        }
+    };
+    totals.log_partition - score * NATS_PER_UNIT - sites * scorer.log_odds + number_of_sites
+}
+
+/// The run of columns, of an allowed width, with the most evidence beyond what each must earn.
+///
+/// With many sites the faintest bias beside a motif is significant, and so is the background
+/// similarity of related proteins. A column must therefore also earn a toll for each site.
+fn best_edges(tally: &Tally, columns: &[Column], family: usize, problem: &Problem) -> Range<usize> {
+    let toll = if problem.alphabet.is_nucleic() { tune("TD", 0.04) } else { tune("TP", 0.2) };
+    let mut sums = vec![0.0];
+    for (column, (counts, surplus)) in columns.iter().zip(tally.columns()) {
+        let missing = tally.sites - counts.iter().sum::<f64>();
+        let cost = tune("TC", 0.2) + toll * tally.sites + missing + surplus * NATS_PER_UNIT;
+        sums.push(sums[sums.len() - 1] + column.evidence[family] - cost);
+    }
+    let runs = problem.widths.clone().flat_map(|width| {
+        (0..sums.len().saturating_sub(width)).map(move |start| start..start + width)
+    });
+    let exponent = if problem.alphabet.is_nucleic() { tune("RD", 0.0) } else { tune("RP", 0.5) };
+    let discounts: Vec<f64> =
+        (0..sums.len()).map(|width| libm::pow(width as f64, -exponent)).collect();
+    let worths = runs.map(|run| ((sums[run.end] - sums[run.start]) * discounts[run.len()], run));
+    worths.min_by(|a, b| b.0.total_cmp(&a.0)).expect("the present width is allowed").1
+}
