@@ -2,6 +2,7 @@
 
 import gzip
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from Bio import motifs
@@ -14,7 +15,7 @@ DNA, PROTEIN = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
 
 @dataclass
 class Planted:
-    """Sequences, their true sites as (sequence, start), and the options that the set is run with."""
+    """Sequences, their true sites as (sequence, start), and the options to run them with."""
 
     sequences: list[str]
     sites: list[tuple[int, int]]
@@ -159,7 +160,7 @@ def shuffled(text, rng):
 def dinucleotide_shuffled(text, rng):
     """A uniformly random sequence with the same pairs of letters (Altschul and Erickson)."""
     exits = {letter: [] for letter in text}
-    for letter, following in zip(text, text[1:], strict=False):
+    for letter, following in pairwise(text):
         exits[letter].append(following)
     while True:
         last_exits = {a: b[rng.integers(len(b))] for a, b in exits.items() if a != text[-1]}
