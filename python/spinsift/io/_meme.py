@@ -11,11 +11,11 @@ from spinsift.motifs._motif import Motif
 from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN
 
 _MOTIF = re.compile(r"^[ \t]*MOTIF[ \t]+(.*)$", re.MULTILINE)
-_MATRIX = re.compile(r"letter-probability matrix:?(.*)\s*((?:^[ \t]*[\d.].*\n?)*)", re.MULTILINE)
+_MATRIX = re.compile(r"letter-probability matrix:?(.*)\n?((?:^[ \t]*[\d.].*\n?)*)", re.MULTILINE)
 _BACKGROUND = re.compile(r"Background letter frequencies.*\n((?:\s*[A-Za-z]\s+[\d.][\d.eE+-]*)*)")
 
-# How far from 1 rounding can take the sum of a row, and what a frequency of "0.000" stands for.
-_ROUNDING = 0.05
+# The error of a probability with two decimals, and what a frequency of "0.000" stands for.
+_ROUNDING = 0.0051
 _ROUNDED_TO_ZERO = 1e-4
 
 
@@ -120,6 +120,6 @@ def _matrix(body: str) -> tuple[list[list[float]], dict[str, str]]:
             "its matrix has rows or numbers missing or to spare; is the file cut short?"
         )
     for number, row in enumerate(rows, 1):
-        if not abs(sum(row) - 1) <= _ROUNDING:
+        if not abs(sum(row) - 1) <= _ROUNDING * len(row):
             raise ValueError(f"row {number} of its matrix sums to {sum(row):g}, not to 1")
     return rows, fields
