@@ -1,14 +1,13 @@
 from typing import Any
 
 from spinsift._runtime import Run
-from spinsift.halftone._dither import Settings
 
 def check_dither_size(width: int, height: int, bytes_each: int) -> None: ...
 def dither(
     pixels: Any,
     size: tuple[int, int],
     inks: tuple[bytes, bytes],
-    settings: Settings,
+    settings: tuple[tuple[Any, ...], tuple[Any, ...]],
     output: Any,
     run: Run,
 ) -> None: ...

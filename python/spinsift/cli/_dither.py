@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from spinsift import _core
-from spinsift._runtime import Progress, Run
+from spinsift._runtime import Progress
 from spinsift.cli._batch import batch_options, run_batch
-from spinsift.halftone._dither import Settings, check_input_levels, choose_inks, dither_pixels
 from spinsift.halftone._images import pixels_of
 from spinsift.halftone._kernels import KERNELS, MASKS
 from spinsift.halftone._pack import Layout, bits_for
-from spinsift.halftone._palettes import PRESETS, Palette, as_rgb
+from spinsift.halftone._palettes import PRESETS, Palette
+from spinsift.halftone._plan import Plan, make_plan
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -107,52 +107,40 @@ def dither(**options: Any) -> None:
         return {name: options.pop(name) for name in names}
 
     batch = take("inputs", "output", "format", "force", "n_jobs", "progress")
-    background = as_rgb(options.pop("background"), "--background")
-    inks = choose_inks(options.pop("levels"), _palette(options.pop("palette")))
-    if options["size"]:
-        _core.check_dither_size(*options["size"], 8)
-    job = _Job(
-        panel=Panel(**take("rotate", "size", "fit"), background=background),
-        inks=inks,
-        shown=_as_codes(inks) if options.pop("codes") else inks,
-        layout=_layout(_suffix(batch), inks, **take("bits", "invert", "bit_order", "align")),
-        input_levels=check_input_levels(options.pop("input_levels")),
-        dpi=options.pop("dpi"),
-        settings=Settings.checked(kernel=_kernel(options.pop("kernel")), **options),
-    )
+    place = take("rotate", "size", "fit")
+    packing = take("bits", "invert", "bit_order", "align")
+    as_codes, dpi = take("codes", "dpi").values()
+    kernel, palette = take("kernel", "palette").values()
+    plan = make_plan(kernel=_kernel(kernel), palette=_palette(palette), **options)
+    if place["size"]:
+        _core.check_dither_size(*place["size"], 8)
+    shown = Palette(plan.inks.codes) if as_codes else plan.inks
+    layout = _layout(_suffix(batch), plan.inks, **packing)
+    job = _Job(plan, Panel(**place, background=plan.background), shown, layout, dpi)
     job(Image.new("L", (1, 1)), n_jobs=1, progress=False)  # so that a bad option is one error
     run_batch(job, **batch)
 
 
 class _Job(NamedTuple):
-    """What is done to each page."""
+    """What is done to each page. A file of codes is ``shown`` with the codes as its colours."""
 
+    plan: Plan
     panel: Panel
-    inks: Palette
     shown: Palette
     layout: Layout | None
-    input_levels: int | None
     dpi: tuple[float, float] | None
-    settings: Settings
 
     def __call__(self, page: Image.Image, *, n_jobs: int | None, progress: Progress) -> Any:
         from spinsift.halftone._pillow import flatten
         from spinsift.io._encoders import Indexed
 
-        color = any(len(set(color)) > 1 for color in self.inks.colors)
-        flat = flatten(
-            page,
-            color=color,
-            input_levels=self.input_levels,
-            background=self.panel.background,
-            name="the image",
-        )
-        pixels = pixels_of(self.panel.place(flat, page.info.get("dpi")), color=color)
+        plan = self.plan
+        flat = flatten(page, plan.has_color, plan.input_levels, plan.background)
+        pixels = pixels_of(self.panel.place(flat, page.info.get("dpi")), plan.has_color)
         pixels = pixels._replace(dpi=self.dpi or pixels.dpi)
-        table = self.inks._code_bytes if self.layout else bytes(range(len(self.inks.colors)))
-        with Run("Dithering", n_jobs=n_jobs, progress=progress) as run:
-            halftone = dither_pixels(pixels, self.inks, table, self.settings, run)
-        return self.layout.pack(halftone) if self.layout else Indexed(halftone, self.shown)
+        if self.layout:
+            return self.layout.pack(plan.dither(pixels, plan.inks._code_bytes, n_jobs, progress))
+        return Indexed(plan.dither(pixels, plan.indexes, n_jobs, progress), self.shown)
 
 
 def _kernel(text: str) -> Any:
@@ -172,11 +160,6 @@ def _palette(text: str | None) -> Any:
     from spinsift.io._palette import read_palette
 
     return read_palette(text)
-
-
-def _as_codes(inks: Palette) -> Palette:
-    """Return the palette that shows each ink as its code: a colour, or a grey of that value."""
-    return Palette(inks.codes)
 
 
 def _suffix(batch: dict[str, Any]) -> str:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
-from spinsift import _core
-from spinsift._checks import check_choice, check_integer, check_number
-from spinsift._runtime import Progress, Run
-from spinsift.halftone._images import Pixels, is_pillow, new_buffer, pixels_of, with_dpi
-from spinsift.halftone._kernels import KERNELS, MASKS, Matrix, check_kernel, check_thresholds
-from spinsift.halftone._palettes import WHITE, Color, Palette, as_palette, as_rgb, greys
+from spinsift._checks import check_choice
+from spinsift._runtime import Progress
+from spinsift.halftone._images import is_pillow, to_pillow
+from spinsift.halftone._palettes import WHITE, Color, Palette
+from spinsift.halftone._plan import remembered_plan
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from numpy.typing import ArrayLike
     from PIL import Image
-
-_METHODS = KERNELS + MASKS
-_INDEXES = bytes(range(256))
 
 
 def dither(
@@ -108,131 +104,21 @@ def dither(
     >>> dither([[0.0, 0.3, 0.7, 1.0]], levels=4, output="codes")
     array([[0, 1, 2, 3]], dtype=uint8)
     """
-    check_choice("output", output, ("colors", "codes"))
-    settings = Settings.checked(
-        kernel=kernel,
-        thresholds=thresholds,
-        serpentine=serpentine,
-        strength=strength,
-        black_point=black_point,
-        white_point=white_point,
-        gamma=gamma,
-        linear=linear,
-        dot_gain=dot_gain,
-        fit_range=fit_range,
+    # fmt: off
+    plan = remembered_plan(
+        kernel, thresholds, serpentine, strength, levels, palette, input_levels, background,
+        black_point, white_point, gamma, linear, dot_gain, fit_range,
     )
-    inks = choose_inks(levels, palette)
-    with Run("Dithering", n_jobs=n_jobs, progress=progress) as run:
-        pixels = pixels_of(
-            image,
-            color=palette is not None,
-            input_levels=check_input_levels(input_levels),
-            background=WHITE if background is WHITE else as_rgb(background, "background"),
-        )
-        if output == "codes":
-            table = inks._code_bytes
-        elif palette is None:
-            table = inks._color_bytes[::3]
-        else:
-            table = _INDEXES[: len(inks.colors)] if is_pillow(image) else inks._color_bytes
-        if not is_pillow(image):
-            return _dither_array(pixels, inks, table, settings, run)
-        result = dither_pixels(pixels, inks, table, settings, run)
-    if output == "colors" and palette is not None:
-        return to_pillow(result, "P", inks)
-    is_bilevel = output == "colors" and len(table) == 2
-    return to_pillow(
-        result, "1" if is_bilevel else "L" if len(table) == len(inks.colors) else "RGB"
-    )
-
-
-class Settings(NamedTuple):
-    """The options that decide where the dots go, as the core takes them."""
-
-    kernel: str | Matrix = "floyd-steinberg"
-    thresholds: Matrix | None = None
-    serpentine: bool = False
-    strength: float = 1.0
-    black_point: float = 0
-    white_point: float = 255
-    gamma: float = 1.0
-    linear: bool = False
-    dot_gain: float = 0.0
-    fit_range: bool = True
-
-    @classmethod
-    def checked(cls, **options: Any) -> Settings:
-        """Return the settings, or raise an error that names the one at fault."""
-        for name, value in options.items():
-            default = cls._field_defaults[name]
-            if type(value) is not type(default) or value != default:
-                options[name] = _CHECKS[name](name, value)
-        settings = cls(**options)
-        if settings.thresholds and settings.kernel != "floyd-steinberg":
-            raise ValueError("give kernel or thresholds, not both")
-        if settings.serpentine and (settings.thresholds or settings.kernel in MASKS):
-            raise ValueError("serpentine applies to error diffusion, not to ordered dithering")
-        return settings
-
-
-def _check_flag(name: str, value: Any) -> bool:
-    if hasattr(value, "__len__") or value not in (True, False):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
-_CHECKS: dict[str, Any] = {
-    "kernel": lambda _, value: check_kernel(value, _METHODS),
-    "thresholds": lambda _, value: check_thresholds(value),
-    "black_point": lambda name, value: check_number(name, value, 0, 255),
-    "white_point": lambda name, value: check_number(name, value, 0, 255),
-    **dict.fromkeys(("strength", "gamma", "dot_gain"), check_number),
-    **dict.fromkeys(("serpentine", "linear", "fit_range"), _check_flag),
-}
-
-
-def check_input_levels(input_levels: int | None) -> int | None:
-    """Return ``input_levels`` as None or an int."""
-    return None if input_levels is None else check_integer("input_levels", input_levels, 2, 2**32)
-
-
-def choose_inks(levels: int, palette: Any) -> Palette:
-    """Return the palette, or else that many greys."""
-    levels = check_integer("levels", levels, 2, 256)
-    if palette is None:
-        return greys(levels)
-    if levels != 2:
-        raise ValueError("give levels or palette, not both")
-    return as_palette(palette)
-
-
-def dither_pixels(
-    pixels: Pixels, inks: Palette, table: bytes, settings: Settings, run: Run
-) -> Pixels:
-    """Return the bytes that ``table`` has for each pixel's ink, without importing NumPy."""
-    width, height = pixels.size
-    bytes_each = len(table) // len(inks.colors)
-    _core.check_dither_size(width, height, bytes_each)
-    result = new_buffer(width * height * bytes_each)
-    _core.dither(pixels.data, pixels.size, (inks._color_bytes, table), settings, result, run)
-    return Pixels(result, pixels.size, pixels.dpi)
-
-
-def to_pillow(pixels: Pixels, mode: str, palette: Palette | None = None) -> Image.Image:
-    """Return an image of these bytes. In mode "1" each byte is a pixel, white unless 0."""
-    from PIL import Image
-
-    image = Image.frombytes(mode, pixels.size, pixels.data, "raw", "1;8" if mode == "1" else mode)
-    if palette is not None:
-        image.putpalette(palette._color_bytes)
-    return with_dpi(image, pixels.dpi)
-
-
-def _dither_array(pixels: Pixels, inks: Palette, table: bytes, settings: Settings, run: Run) -> Any:
-    import numpy as np
-
-    bytes_each = len(table) // len(inks.colors)
-    _core.check_dither_size(*pixels.size, bytes_each)
-    result = np.empty(pixels.size[::-1] + ((3,) if bytes_each == 3 else ()), np.uint8)
-    _core.dither(pixels.data, pixels.size, (inks._color_bytes, table), settings, result, run)
-    return result
+    # fmt: on
+    as_codes = output != "colors" and check_choice("output", output, ("colors", "codes"))
+    inks, pixels = plan.inks, plan.pixels_of(image)
+    if not is_pillow(image):
+        table = inks._code_bytes if as_codes else plan.shown
+        return plan.dither(pixels, table, n_jobs, progress, as_array=True).data
+    if as_codes:
+        mode, table = "RGB" if isinstance(inks.blank, tuple) else "L", inks._code_bytes
+    elif palette is None:
+        mode, table = "1" if len(inks.colors) == 2 else "L", plan.shown
+    else:
+        mode, table = "P", plan.indexes
+    return to_pillow(plan.dither(pixels, table, n_jobs, progress), mode, inks)

@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 from spinsift import _core
-from spinsift.halftone._palettes import RGB, WHITE
+from spinsift.halftone._palettes import RGB, WHITE, Palette
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,39 +34,51 @@ def is_pillow(image: object) -> TypeGuard[Image.Image]:
 
 
 def pixels_of(
-    image: Any,
-    *,
-    color: bool,
-    input_levels: int | None = None,
-    background: RGB = WHITE,
-    name: str = "image",
+    image: Any, color: bool, input_levels: int | None = None, background: RGB = WHITE
 ) -> Pixels:
     """Return an image's pixels. Unless ``color`` is wanted, RGB may already have become grey."""
+    if input_levels is None and _is_plain_grey(image):
+        return Pixels(image, image.shape[::-1])
     if not is_pillow(image):
-        array = opaque_array(image, input_levels=input_levels, background=background, name=name)
+        array = opaque_array(image, input_levels=input_levels, background=background)
         return Pixels(array, array.shape[1::-1])
-    from spinsift.halftone import _pillow
+    import spinsift.halftone._pillow as _pillow
 
     _core.check_dither_size(*image.size, 4)
     image = _pillow.settle(image)
-    flat = _pillow.flatten(
-        image, color=color, input_levels=input_levels, background=background, name=name
-    )
-    data = flat.tobytes("raw", "I;16N") if flat.mode == "I;16" else flat.tobytes()
-    return Pixels(data, flat.size, image.info.get("dpi"))
+    flat = _pillow.flatten(image, color, input_levels, background)
+    return Pixels(_bytes_of(flat), flat.size, image.info.get("dpi"))
+
+
+def _is_plain_grey(image: Any) -> bool:
+    is_array = type(image) is getattr(sys.modules.get("numpy"), "ndarray", None)
+    return is_array and image.ndim == 2 and image.dtype.char == "B" and image.flags.c_contiguous
+
+
+def _bytes_of(image: Image.Image) -> Any:
+    """Pillow's ``tobytes`` makes two copies, and for a large image most of that is page faults."""
+    width, height = image.size
+    if image.mode != "L" or width * height < _HUGE_PAGES_FROM:
+        return image.tobytes("raw", "I;16N") if image.mode == "I;16" else image.tobytes()
+    import PIL.Image
+
+    buffer = new_buffer(width * height)
+    view = PIL.Image.frombuffer("L", image.size, buffer)
+    view.readonly = False
+    view.paste(image)
+    return buffer
 
 
 def opaque_array(
     image: Any, *, input_levels: int | None = None, background: RGB = WHITE, name: str = "image"
 ) -> NDArray[Any]:
     """Return C-ordered uint8 or uint16 rows x columns, or uint8 rows x columns x 3."""
-    from spinsift.halftone import _arrays
+    import spinsift.halftone._arrays as _arrays
 
     if is_pillow(image):
         from spinsift.halftone._pillow import flatten, settle
 
-        options = {"input_levels": input_levels, "background": background, "name": name}
-        image, input_levels = flatten(settle(image), color=True, **options), None  # type: ignore[arg-type]
+        image, input_levels = flatten(settle(image), True, input_levels, background, name), None
     array = _arrays.full_range(_arrays.as_array(image, name), input_levels, name)
     if array.ndim == 2 or array.shape[2] == 3:
         return array
@@ -90,6 +102,17 @@ def like(original: Any, array: NDArray[Any]) -> Any:
     from spinsift.halftone._pillow import settle
 
     return with_dpi(Image.fromarray(array), settle(original).info.get("dpi"))
+
+
+def to_pillow(pixels: Pixels, mode: str, palette: Palette) -> Image.Image:
+    """Return an image of these bytes. In mode "1" each byte is a pixel, white unless 0."""
+    import PIL.Image
+
+    image = PIL.Image.new(mode, pixels.size, None)
+    image.frombytes(pixels.data, "raw", "1;8" if mode == "1" else mode)
+    if mode == "P":
+        image.putpalette(palette._color_bytes)
+    return with_dpi(image, pixels.dpi)
 
 
 def with_dpi(image: Image.Image, dpi: tuple[float, float] | None) -> Image.Image:

@@ -65,7 +65,7 @@ class Palette:
         colors, codes = PRESETS[check_choice("palette", name, PRESETS)]
         return Palette([f"#{color}" for color in colors.split()], codes)
 
-    @property
+    @cached_property
     def blank(self) -> Any:
         """The code of the lightest colour, with which to pad packed rows."""
         return self.codes[self.colors.index(max(self.colors, key=sum))]

@@ -5,7 +5,7 @@ from typing import Any
 
 from PIL import Image
 
-from spinsift.halftone._palettes import RGB
+from spinsift.halftone._palettes import RGB, WHITE
 
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _X_RESOLUTION = 258, 262, 274, 282
 _WHITE_IS_ZERO = 0
@@ -43,7 +43,11 @@ def settle(image: Image.Image) -> Image.Image:
 
 
 def flatten(
-    image: Image.Image, *, color: bool, input_levels: int | None, background: RGB, name: str
+    image: Image.Image,
+    color: bool = True,
+    input_levels: int | None = None,
+    background: RGB = WHITE,
+    name: str = "image",
 ) -> Image.Image:
     """Return a settled image in mode "L" or "I;16" or, if ``color`` is wanted, perhaps "RGB"."""
     if image.mode[0] in "IF":

@@ -10,12 +10,11 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from PIL import Image
 
-from spinsift._runtime import Run
-from spinsift.halftone._dither import Settings, dither_pixels, to_pillow
-from spinsift.halftone._images import Pixels, is_pillow, pixels_of
+from spinsift.halftone._images import Pixels, is_pillow, to_pillow
 from spinsift.halftone._pack import Layout, bits_for
-from spinsift.halftone._palettes import WHITE, Palette, as_rgb, greys
+from spinsift.halftone._palettes import Palette, as_rgb, greys
 from spinsift.halftone._pillow import flatten, settle
+from spinsift.halftone._plan import make_plan
 
 Dpi: TypeAlias = tuple[float, float] | None
 Encoder: TypeAlias = Callable[[Sequence[Any], BinaryIO, Dpi], None]
@@ -40,7 +39,7 @@ class Indexed(NamedTuple):
     def to_pillow(self) -> Image.Image:
         """Return the image in mode "1", "L" or "P"."""
         if self.has_greys(2):
-            return to_pillow(self.pixels, "1")
+            return to_pillow(self.pixels, "1", self.palette)
         image = to_pillow(self.pixels, "P", self.palette)
         return image.convert("L") if self.has_greys(*range(257)) else image
 
@@ -76,9 +75,8 @@ def _prepared(page: Any, is_bilevel: bool) -> Indexed | Image.Image:
     palette = _palette_of(page, may_be_solid=from_array or is_bilevel)
     if palette is None:
         return page
-    pixels, indexes = pixels_of(page, color=True), bytes(range(len(palette.colors)))
-    nearest, run = Settings(strength=0, fit_range=False), Run("", progress=False)
-    return Indexed(dither_pixels(pixels, palette, indexes, nearest, run), palette)
+    nearest = make_plan(palette=palette, strength=0, fit_range=False)
+    return Indexed(nearest.dither(nearest.pixels_of(page), nearest.indexes, None, False), palette)
 
 
 def _palette_of(image: Image.Image, *, may_be_solid: bool) -> Palette | None:
@@ -100,7 +98,7 @@ def _as_pillow(page: Indexed | Image.Image, modes: Sequence[str]) -> Image.Image
     image = page.to_pillow() if isinstance(page, Indexed) else page
     if image.mode in modes:
         return image
-    flat = flatten(image, color=True, input_levels=None, background=WHITE, name="image")
+    flat = flatten(image)
     if flat.mode == "I;16" and "I;16" not in modes:
         flat = flat.point(lambda value: value / 256).convert("L")
     if flat.mode not in modes and "RGB" not in modes:

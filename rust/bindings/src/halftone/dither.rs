@@ -9,40 +9,34 @@ use spinsift::{invalid, memory};
 use super::KernelArgument;
 use crate::running::{Run, to_python};
 
-/// The options of `spinsift.halftone._dither.Settings`.
+/// The method and tone of a `spinsift.halftone._plan.Plan`.
 #[derive(FromPyObject)]
-struct Settings {
-    kernel: KernelArgument,
-    thresholds: Option<Vec<Vec<f64>>>,
-    serpentine: bool,
-    strength: f64,
-    black_point: f64,
-    white_point: f64,
-    gamma: f64,
-    linear: bool,
-    dot_gain: f64,
-    fit_range: bool,
-}
+struct Settings(MethodFields, ToneFields);
+
+/// Kernel, thresholds, serpentine and strength.
+type MethodFields = (KernelArgument, Option<Vec<Vec<f64>>>, bool, f64);
+type ToneFields = (f64, f64, f64, bool, f64, bool);
 
 impl Settings {
     fn options(&self) -> spinsift::Result<Options> {
-        let mask = match (&self.thresholds, &self.kernel) {
+        let (kernel, thresholds, serpentine, strength) = &self.0;
+        let mask = match (thresholds, kernel) {
             (Some(rows), _) => Some(Mask::new(rows)?),
             (None, KernelArgument::Name(name)) => Mask::named(name),
             (None, KernelArgument::Matrix(_)) => None,
         };
         let method = match mask {
             Some(mask) => Method::Ordered(mask),
-            None if self.serpentine => Method::Serpentine(self.kernel.kernel()?),
-            None => Method::Raster(self.kernel.kernel()?),
+            None if *serpentine => Method::Serpentine(kernel.kernel()?),
+            None => Method::Raster(kernel.kernel()?),
         };
-        let Self { black_point, white_point, gamma, linear, dot_gain, fit_range, .. } = *self;
+        let (black_point, white_point, gamma, linear, dot_gain, fit_range) = self.1;
         let tone = Tone { black_point, white_point, gamma, linear, dot_gain, fit_range };
-        Ok(Options { method, strength: self.strength, tone })
+        Ok(Options { method, strength: *strength, tone })
     }
 }
 
-/// Refuses an image beyond the limits, or whose buffers of `bytes` in all would not fit in memory.
+/// Refuses an image beyond the limits, or one for whose pixels `bytes_each` more do not fit in memory.
 #[pyfunction]
 fn check_dither_size(width: usize, height: usize, bytes_each: usize) -> PyResult<()> {
     Image::check_size(width, height).map_err(to_python)?;

@@ -12,7 +12,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::Canvas;
 use super::inks::Inks;
-use super::lanes::BLOCK;
+use super::lanes::{BLOCK, prefetch};
 use super::quantiser::Quantiser;
 use super::source::Source;
 use super::wavefront::{Carry, ROWS, Run, STRIDE, STRIP, Schedule, Wavefront};
@@ -20,7 +20,10 @@ use super::weights::Weights;
 use crate::{Result, Runtime, memory};
 
 /// Steps between two reports to the band below.
-const STAGE: usize = 256;
+const STAGE: usize = 64;
+
+/// An image up to this size is likely to be in the cache already.
+const CACHED_PIXELS: usize = 1 << 19;
 
 /// Looks at the band above before the processor is offered to another thread.
 const SPINS: u32 = 200;
@@ -39,10 +42,21 @@ pub fn diffuse<const C: usize>(
     carry.resize_with(steps + lag, || [(); C].map(|()| Default::default()));
     let band_count = height.div_ceil(ROWS);
     let taken = (0..band_count).map(|_| AtomicUsize::new(0)).collect();
-    let pipeline = Pipeline { source, quantiser, inks, width, schedule, carry, taken, runtime };
-
     let cost = quantiser.cost() * (steps * height) as f64;
-    let threads = runtime.threads_for(cost).min(band_count).min(steps / (lag + STAGE)).max(1);
+    let threads = runtime.threads_for(cost).min(band_count).min(steps / (2 * lag + STAGE)).max(1);
+    let pipeline = Pipeline {
+        source,
+        quantiser,
+        inks,
+        width,
+        height,
+        threads,
+        schedule,
+        carry,
+        taken,
+        runtime,
+    };
+
     let band_bytes = ROWS * canvas.row_bytes();
     let bands = Mutex::new(canvas.output.chunks_mut(band_bytes).enumerate());
     let next = || bands.lock().unwrap_or_else(PoisonError::into_inner).next();
@@ -61,11 +75,32 @@ struct Pipeline<'a, P, Q, const C: usize> {
     quantiser: &'a Q,
     inks: &'a Inks,
     width: usize,
+    height: usize,
+    threads: usize,
     schedule: Schedule,
     carry: Vec<Carry<C>>,
     /// The steps that each band has taken.
     taken: Vec<AtomicUsize>,
     runtime: &'a Runtime,
+}
+
+/// Part of a row: its first pixel in the band, and its first value in the staged runs.
+struct Span {
+    pixel: usize,
+    staged: usize,
+    length: usize,
+}
+
+impl Span {
+    #[inline(always)]
+    fn in_image(&self, pixels_above: usize) -> Range<usize> {
+        pixels_above + self.pixel..pixels_above + self.pixel + self.length
+    }
+
+    #[inline(always)]
+    fn in_output(&self, inks: &Inks) -> Range<usize> {
+        self.pixel * inks.bytes_each()..(self.pixel + self.length) * inks.bytes_each()
+    }
 }
 
 /// Lets the band below go on, however this one ends.
@@ -78,6 +113,7 @@ impl Drop for Finish<'_> {
 }
 
 impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
+    /// Dithers a band, one strip of steps at a time: stage the rows, take the steps, write the inks.
     #[inline(always)]
     fn band<S: Simd>(
         &self,
@@ -87,44 +123,69 @@ impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
         output: &mut [u8],
     ) -> Result<()> {
         let finish = Finish(&self.taken[band]);
-        let bytes_each = self.inks.bytes_each();
-        let rows = output.len() / (self.width * bytes_each);
+        let rows = ROWS.min(self.height - band * ROWS);
         let mut wavefront = Wavefront::new(simd, &self.schedule, self.quantiser, &self.carry);
         for strip in pieces(0..self.schedule.steps(rows), STRIP) {
             self.runtime.check()?;
-            for (pixels, staged) in self.spans(rows, &strip) {
+            for span in self.spans(0..rows, strip.start) {
                 let mut channels = runs.as_flattened_mut().chunks_mut(ROWS * STRIDE * BLOCK);
-                let channels = [(); C].map(|()| &mut channels.next().unwrap_or_default()[staged..]);
-                let above = band * ROWS * self.width;
-                self.source.read(simd, above + pixels.start..above + pixels.end, channels);
+                let channels =
+                    [(); C].map(|()| &mut channels.next().unwrap_or_default()[span.staged..]);
+                self.source.read(simd, span.in_image(band * ROWS * self.width), channels);
             }
             for stage in pieces(strip.clone(), STAGE) {
+                if self.width * self.height > CACHED_PIXELS {
+                    let share = |step: usize| (step - strip.start) * ROWS / strip.len();
+                    self.fetch(simd, band, &strip, share(stage.start)..share(stage.end), output);
+                }
                 self.wait_for_above(band, stage.end + self.schedule.lag());
                 let runs = &mut runs[(stage.start - strip.start) / BLOCK..];
                 wavefront.advance(simd, stage.clone(), runs);
                 finish.0.store(stage.end, Release);
             }
-            for (pixels, staged) in self.spans(rows, &strip) {
-                let output = &mut output[pixels.start * bytes_each..pixels.end * bytes_each];
-                self.inks.write(simd, &runs.as_flattened()[staged..][..pixels.len()], output);
+            for span in self.spans(0..rows, strip.start) {
+                let indexes = &runs.as_flattened()[span.staged..][..span.length];
+                self.inks.write(simd, indexes, &mut output[span.in_output(self.inks)]);
             }
         }
         self.runtime.advance(rows as u64)
     }
 
-    /// The pixels of the band that each row covers in these steps, and where they are staged.
+    /// Prefetches what these rows will write after this strip, and read for this thread's next.
+    ///
+    /// The processor does not foresee 64 short streams, and would otherwise wait for each.
     #[inline(always)]
-    fn spans(
+    fn fetch<S: Simd>(
         &self,
-        rows: usize,
+        simd: S,
+        band: usize,
         strip: &Range<usize>,
-    ) -> impl Iterator<Item = (Range<usize>, usize)> {
-        (0..rows).filter_map(move |row| {
+        rows: Range<usize>,
+        output: &[u8],
+    ) {
+        let within =
+            |band: usize| rows.start..rows.end.min(self.height.saturating_sub(band * ROWS));
+        for span in self.spans(within(band), strip.start) {
+            prefetch(simd, &output[span.in_output(self.inks)]);
+        }
+        let is_last = strip.end >= self.schedule.steps(ROWS);
+        let (band, step) = if is_last { (band + self.threads, 0) } else { (band, strip.end) };
+        for span in self.spans(within(band), step) {
+            prefetch(simd, self.source.pixels().bytes(span.in_image(band * ROWS * self.width)));
+        }
+    }
+
+    /// What each of these rows covers in the strip that starts at this step.
+    #[inline(always)]
+    fn spans(&self, rows: Range<usize>, strip: usize) -> impl Iterator<Item = Span> {
+        rows.filter_map(move |row| {
             let delay = self.schedule.delay(row);
-            let (first, end) = (strip.start.max(delay), strip.end.min(delay + self.width));
-            let pixel = |step: usize| row * self.width + step - delay;
-            (first < end)
-                .then(|| (pixel(first)..pixel(end), row * STRIDE * BLOCK + first - strip.start))
+            let (first, end) = (strip.max(delay), (strip + STRIP).min(delay + self.width));
+            (first < end).then(|| Span {
+                pixel: row * self.width + first - delay,
+                staged: row * STRIDE * BLOCK + first - strip,
+                length: end - first,
+            })
         })
     }
 

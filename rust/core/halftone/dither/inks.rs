@@ -1,8 +1,8 @@
 //! The greys or colours that a device can show, and the bytes written for each.
 
-use fearless_simd::Simd;
-use fearless_simd_macros::simd;
+use fearless_simd::{prelude::*, u16x16, u16x32};
 
+use super::lanes::each_window;
 use crate::{Result, ensure};
 
 pub const MAX_INKS: usize = 256;
@@ -10,14 +10,15 @@ pub const MAX_INKS: usize = 256;
 /// Inks in order from dark to light.
 pub struct Inks {
     colours: Vec<[u8; 3]>,
-    bytes: Bytes,
+    bytes: Table,
 }
 
-enum Bytes {
+enum Table {
     /// The index times this step.
     Multiples(u8),
     Single(Box<[u8; MAX_INKS]>),
-    Triple(Box<[[u8; 3]; MAX_INKS]>),
+    /// Three bytes and a spare, as four are quicker to copy.
+    Triple(Box<[[u8; 4]; MAX_INKS]>),
 }
 
 impl Inks {
@@ -35,17 +36,18 @@ impl Inks {
             let table = table(order.iter().map(|&index| bytes[index]));
             let step = table[1];
             let is_ramp = (0..count).all(|at| usize::from(table[at]) == at * usize::from(step));
-            if is_ramp { Bytes::Multiples(step) } else { Bytes::Single(table) }
+            if is_ramp { Table::Multiples(step) } else { Table::Single(table) }
         } else {
             ensure!(bytes.len() == 3 * count, "each colour must have one or three bytes of output");
-            Bytes::Triple(table(order.iter().map(|&index| bytes.as_chunks().0[index])))
+            let triples = order.iter().map(|&index| bytes.as_chunks().0[index]);
+            Table::Triple(table(triples.map(|[red, green, blue]| [red, green, blue, 0])))
         };
         Ok(Self { colours: order.iter().map(|&index| colours[index]).collect(), bytes })
     }
 
     /// Bytes of output for one pixel.
     pub fn bytes_each(&self) -> usize {
-        if matches!(self.bytes, Bytes::Triple(_)) { 3 } else { 1 }
+        if matches!(self.bytes, Table::Triple(_)) { 3 } else { 1 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -73,28 +75,47 @@ impl Inks {
         let corners = [corner(u8::min), corner(u8::max)];
         let near = gap(corners[0], corners[1]) / 3;
         corners.map(|corner| {
-            let closest = self.colours.iter().copied().min_by_key(|&ink| gap(ink, corner));
+            let distance = |ink: &[u8; 3]| -> u32 {
+                (0..3).map(|at| u32::from(ink[at].abs_diff(corner[at])).pow(2)).sum()
+            };
+            let closest = self.colours.iter().copied().min_by_key(distance);
             closest.filter(|&ink| gap(ink, corner) <= near).unwrap_or(corner)
         })
     }
 
     /// Writes the bytes of the inks with these indexes.
-    #[simd]
+    #[inline(always)]
     pub(super) fn write<S: Simd>(&self, simd: S, indexes: &[i16], output: &mut [u8]) {
         match &self.bytes {
-            &Bytes::Multiples(step) => {
-                for (byte, index) in output.iter_mut().zip(indexes) {
-                    *byte = index.wrapping_mul(step.into()).clamp(0, 255) as u8;
-                }
-            }
-            Bytes::Single(table) => {
+            &Table::Multiples(step) => each_window::<_, _, 32>(
+                indexes,
+                output,
+                #[inline(always)]
+                |indexes| {
+                    let indexes = u16x32::load_array_ref(simd, bytemuck::cast_ref(indexes));
+                    let (low, high) = indexes.split();
+                    // No product exceeds a byte, so bytes can be multiplied two to a lane.
+                    let pairs: u16x16<S> = low.relaxed_narrow(high).bitcast();
+                    (pairs * u16::from(step)).to_bytes().to_array()
+                },
+            ),
+            Table::Single(table) => {
                 for (byte, &index) in output.iter_mut().zip(indexes) {
                     *byte = table[usize::from(index as u8)];
                 }
             }
-            Bytes::Triple(table) => {
-                for (bytes, &index) in output.as_chunks_mut().0.iter_mut().zip(indexes) {
-                    *bytes = table[usize::from(index as u8)];
+            Table::Triple(table) => {
+                let (groups, rest) = indexes.as_chunks::<4>();
+                let (body, tail) = output.split_at_mut(12 * groups.len());
+                for (bytes, group) in body.as_chunks_mut::<12>().0.iter_mut().zip(groups) {
+                    let entries = group.map(|index| &table[usize::from(index as u8)]);
+                    for at in 0..3 {
+                        bytes[3 * at..][..4].copy_from_slice(entries[at]);
+                    }
+                    bytes[9..].copy_from_slice(&entries[3][..3]);
+                }
+                for (bytes, &index) in tail.chunks_exact_mut(3).zip(rest) {
+                    bytes.copy_from_slice(&table[usize::from(index as u8)][..3]);
                 }
             }
         }

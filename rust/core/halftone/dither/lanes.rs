@@ -31,6 +31,24 @@ mod x86 {
             [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)]
         }
     );
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn prefetch(sse2: Sse2, byte: &u8) {
+            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast());
+        }
+    );
+}
+
+/// Asks for these bytes to be brought into the cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<S: Simd>(simd: S, bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        for line in bytes.chunks(64) {
+            x86::prefetch(sse2, &line[0]);
+        }
+    }
 }
 
 /// The upper 16 bits of each product.
@@ -79,4 +97,24 @@ pub fn transpose<S: Simd>(simd: S, mut rows: [Lanes<S>; BLOCK]) -> [Lanes<S>; BL
 #[inline(always)]
 pub fn join<S: Simd>(simd: S, first: &[i16; BLOCK], second: &[i16; BLOCK]) -> Lanes<S> {
     i16x8::load_array_ref(simd, first).combine(i16x8::load_array_ref(simd, second))
+}
+
+/// Converts `N` values at a time. The last window overlaps the one before, which spares a slow tail.
+#[inline(always)]
+pub fn each_window<A: Copy + Default, B: Copy, const N: usize>(
+    input: &[A],
+    output: &mut [B],
+    convert: impl Fn(&[A; N]) -> [B; N],
+) {
+    let output = &mut output[..input.len()];
+    if let (Some(from), Some(into)) = (input.last_chunk(), output.last_chunk_mut()) {
+        *into = convert(from);
+        for (from, into) in input.as_chunks().0.iter().zip(output.as_chunks_mut().0) {
+            *into = convert(from);
+        }
+    } else {
+        let mut padded = [A::default(); N];
+        padded[..input.len()].copy_from_slice(input);
+        output.copy_from_slice(&convert(&padded)[..input.len()]);
+    }
 }

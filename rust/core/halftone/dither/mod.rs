@@ -27,6 +27,7 @@ mod ordered;
 mod pack;
 mod quantiser;
 mod serpentine;
+mod shortlist;
 mod source;
 mod tone;
 mod wavefront;
@@ -125,6 +126,8 @@ fn diffuse(
     let serpentine = matches!(options.method, Method::Serpentine(_));
     if !inks.are_grey() {
         let nearest = Nearest::new(inks, tone, weights.error_bits() - 1);
+        let searches = if serpentine { 0 } else { image.width() * image.height() };
+        let nearest = nearest.prepared_for(searches, runtime);
         let source = ColourSource::new(image, inks, tone, nearest.top());
         return scan(&source, &nearest, &weights, serpentine, canvas, runtime);
     }

@@ -4,12 +4,14 @@
 //! least |c|² − 2 v·c. That score, times 256 and plus the colour's index, fits in 32 bits, so two
 //! paired multiplications, two additions and a minimum try one colour.
 
-use fearless_simd::{i16x32, i32x8, i32x16, prelude::*, u8x32};
+use fearless_simd::{dispatch, i16x32, i32x8, i32x16, prelude::*, u8x32};
 
 use super::inks::{Inks, MAX_INKS};
 use super::lanes::{BLOCK, LANES, Lanes};
 use super::quantiser::{Quantiser, SerialQuantiser};
+use super::shortlist::Shortlists;
 use super::tone::Tone;
+use crate::Runtime;
 
 /// The most bits a channel for which scores fit.
 pub const MAX_BITS: u32 = 11;
@@ -30,6 +32,7 @@ pub struct Nearest {
     blue: [i32; MAX_INKS],
     /// The part of each score that does not depend on the pixel; past `count`, a losing score.
     constant: [i32; MAX_INKS],
+    shortlists: Option<Shortlists>,
 }
 
 impl Nearest {
@@ -43,6 +46,7 @@ impl Nearest {
             red_green: [0; MAX_INKS],
             blue: [0; MAX_INKS],
             constant: [i32::MAX; MAX_INKS],
+            shortlists: None,
         };
         let middle = top / 2;
         for (index, colour) in inks.colours().iter().enumerate() {
@@ -61,6 +65,15 @@ impl Nearest {
         nearest
     }
 
+    /// Builds shortlists, if this many searches of whole vectors repay them.
+    pub fn prepared_for(mut self, searches: usize, runtime: &Runtime) -> Self {
+        let Self { channels, count, top, .. } = &self;
+        self.shortlists = Shortlists::repay(*count, searches).then(|| {
+            dispatch!(runtime.simd(), simd => Shortlists::new(simd, channels, *count, top.ilog2() + 1))
+        });
+        self
+    }
+
     /// The working value of a full channel.
     pub fn top(&self) -> i16 {
         self.top
@@ -68,25 +81,46 @@ impl Nearest {
 
     /// The index of the colour nearest to each value, which must lie inside the cube.
     #[inline(always)]
-    pub fn search<S: Simd>(&self, simd: S, [red, green, blue]: [Lanes<S>; 3]) -> Lanes<S> {
-        let middle = self.top / 2;
+    fn search<S: Simd>(&self, simd: S, values: [Lanes<S>; 3]) -> Lanes<S> {
+        let ([red, green, blue], middle) = (values, self.top / 2);
         let red_green = ((red - middle) * VALUE_FACTOR).interleave((green - middle) * VALUE_FACTOR);
         let blue = ((blue - middle) * VALUE_FACTOR).interleave(0);
-        let (red_green, blue) = (red_green.0.combine(red_green.1), blue.0.combine(blue.1));
+        let pairs = [red_green.0.combine(red_green.1), blue.0.combine(blue.1)];
         let mut best = i32x16::splat(simd, i32::MAX);
-        for index in 0..self.count.min(MAX_INKS) {
-            let first: i16x32<S> = i32x16::splat(simd, self.red_green[index]).bitcast();
-            let second: i16x32<S> = i32x16::splat(simd, self.blue[index]).bitcast();
-            let product = red_green.pairwise_dot_product(first) + blue.pairwise_dot_product(second);
-            best = best.min(product + self.constant[index]);
+        if let Some(shortlists) = &self.shortlists {
+            for (word, mut members) in shortlists.candidates(simd, values).into_iter().enumerate() {
+                while members != 0 {
+                    let index = word * 64 + members.trailing_zeros() as usize;
+                    best = best.min(self.score(simd, pairs, index));
+                    members &= members - 1;
+                }
+            }
+        } else {
+            for index in 0..self.count.min(MAX_INKS) {
+                best = best.min(self.score(simd, pairs, index));
+            }
         }
         let (low, high) = (best & 255).split();
         low.saturating_narrow(high)
     }
 
+    #[inline(always)]
+    fn score<S: Simd>(
+        &self,
+        simd: S,
+        [red_green, blue]: [i16x32<S>; 2],
+        index: usize,
+    ) -> i32x16<S> {
+        let first: i16x32<S> = i32x16::splat(simd, self.red_green[index]).bitcast();
+        let second: i16x32<S> = i32x16::splat(simd, self.blue[index]).bitcast();
+        red_green.pairwise_dot_product(first)
+            + blue.pairwise_dot_product(second)
+            + self.constant[index]
+    }
+
     /// The colours that have these indexes.
     #[inline(always)]
-    pub fn colours<S: Simd>(&self, simd: S, indexes: Lanes<S>) -> [Lanes<S>; 3] {
+    fn colours<S: Simd>(&self, simd: S, indexes: Lanes<S>) -> [Lanes<S>; 3] {
         let mut colours = [indexes; 3];
         if self.count <= BLOCK && has_byte_shuffle(simd) {
             let bytes: u8x32<S> = (indexes * 0x0202 + 0x0100).bitcast();
@@ -106,7 +140,7 @@ impl Nearest {
 
     /// Moves values into the cube.
     #[inline(always)]
-    pub fn clip<S: Simd>(&self, mut values: [Lanes<S>; 3]) -> [Lanes<S>; 3] {
+    fn clip<S: Simd>(&self, mut values: [Lanes<S>; 3]) -> [Lanes<S>; 3] {
         for value in &mut values {
             *value = value.max(0).min(self.top);
         }
@@ -116,7 +150,7 @@ impl Nearest {
 
 impl Quantiser<3> for Nearest {
     fn cost(&self) -> f64 {
-        1.0 + 0.05 * self.count as f64
+        1.0 + 0.05 * self.count.min(40) as f64
     }
 
     /// Clipping bounds the error that a colour outside the palette's gamut can pile up.

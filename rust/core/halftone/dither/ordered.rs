@@ -16,6 +16,9 @@ const PIECE: usize = 512;
 /// Pixels in one piece of work for a thread.
 const SHARE: usize = 1 << 16;
 
+/// Vectors mixed side by side, so that one works while another waits for its last result.
+const ABREAST: usize = 4;
+
 /// The inks in the mixture for one colour.
 const MIXTURE: usize = 16;
 
@@ -34,10 +37,15 @@ pub fn dither(
         let offset = |threshold: f64| ((0.5 + strength * (0.5 - threshold)) * step).min(step - 1.0);
         apply(&source, &ladder, &Tiled::new(mask, image, offset)?, canvas, runtime)
     } else {
-        let nearest = Nearest::new(inks, tone, MAX_BITS);
+        let nearest = Nearest::new(inks, tone, MAX_BITS)
+            .prepared_for(image.width() * image.height() * MIXTURE, runtime);
         let source = ColourSource::new(image, inks, tone, nearest.top());
         let rank = |threshold: f64| ((1.0 - threshold) * MIXTURE as f64).min(MIXTURE as f64 - 1.0);
-        let mixer = Mixer { nearest, strength: (strength * f64::from(Mixer::FULL)) as i16 };
+        let mixer = Mixer {
+            nearest,
+            index_bits: inks.len().next_power_of_two().ilog2(),
+            strength: (strength * f64::from(Mixer::FULL)) as i16,
+        };
         apply(&source, &mixer, &Tiled::new(mask, image, rank)?, canvas, runtime)
     }
 }
@@ -68,6 +76,7 @@ impl Screen<1> for Ladder {
 /// inks whose mean is its colour, and the mask picks one of them by lightness.
 struct Mixer {
     nearest: Nearest,
+    index_bits: u32,
     strength: i16,
 }
 
@@ -76,17 +85,37 @@ impl Mixer {
     const FULL: i16 = 16;
 
     #[inline(always)]
-    fn mixture<S: Simd>(&self, simd: S, colour: [Lanes<S>; 3]) -> [Lanes<S>; MIXTURE] {
-        let (mut mixture, mut wanted) = ([colour[0]; MIXTURE], colour);
-        for ink in &mut mixture {
-            let errors;
-            (*ink, errors) = self.nearest.quantise(simd, wanted);
-            for channel in 0..3 {
-                let fed_back = (errors[channel] * self.strength) >> Self::FULL.ilog2();
-                wanted[channel] = colour[channel] + fed_back;
+    fn mixtures<S: Simd>(
+        &self,
+        simd: S,
+        colours: &[[Lanes<S>; 3]; ABREAST],
+    ) -> [[Lanes<S>; MIXTURE]; ABREAST] {
+        let (mut mixtures, mut wanted) = ([[colours[0][0]; MIXTURE]; ABREAST], *colours);
+        for round in 0..MIXTURE {
+            for ((mixture, wanted), colour) in mixtures.iter_mut().zip(&mut wanted).zip(colours) {
+                let errors;
+                (mixture[round], errors) = self.nearest.quantise(simd, *wanted);
+                for channel in 0..3 {
+                    let fed_back = (errors[channel] * self.strength) >> Self::FULL.ilog2();
+                    wanted[channel] = colour[channel] + fed_back;
+                }
             }
         }
-        mixture
+        mixtures
+    }
+
+    /// In each lane, the index that has this rank in the mixture, found bit by bit.
+    #[inline(always)]
+    fn ranked<S: Simd>(&self, simd: S, mixture: &[Lanes<S>; MIXTURE], rank: Lanes<S>) -> Lanes<S> {
+        let mut found = Lanes::splat(simd, 0);
+        for bit in (0..self.index_bits).rev() {
+            let (trial, mut below) = (found | (1 << bit), Lanes::splat(simd, 0));
+            for ink in mixture {
+                below -= ink.simd_lt(trial).to_vector();
+            }
+            found = below.simd_gt(rank).select(found, trial);
+        }
+        found
     }
 }
 
@@ -97,30 +126,21 @@ impl Screen<3> for Mixer {
 
     #[simd]
     fn choose<S: Simd>(&self, simd: S, ranks: &[i16], values: &mut [[i16; PIECE]; 3]) {
-        for (start, ranks) in (0..).step_by(LANES).zip(ranks.as_chunks::<LANES>().0) {
-            let mut colour = [Lanes::splat(simd, 0); 3];
-            for (lanes, channel) in colour.iter_mut().zip(&*values) {
-                *lanes = Lanes::from_slice(simd, &channel[start..start + LANES]);
+        for (first, ranks) in (0..).step_by(ABREAST).zip(ranks.as_chunks().0.chunks(ABREAST)) {
+            let mut colours = [[Lanes::splat(simd, 0); 3]; ABREAST];
+            for (vector, colour) in (first..).zip(&mut colours) {
+                for (lanes, channel) in colour.iter_mut().zip(&*values) {
+                    *lanes = Lanes::load_array_ref(simd, &channel.as_chunks().0[vector]);
+                }
             }
-            let chosen =
-                ranked(simd, &self.mixture(simd, colour), Lanes::load_array_ref(simd, ranks));
-            chosen.store_slice(&mut values[0][start..start + LANES]);
+            let outputs = &mut values[0].as_chunks_mut().0[first..];
+            for ((mixture, ranks), output) in
+                self.mixtures(simd, &colours).iter().zip(ranks).zip(outputs)
+            {
+                self.ranked(simd, mixture, Lanes::load_array_ref(simd, ranks)).store_array(output);
+            }
         }
     }
-}
-
-/// In each lane, the index that has this rank in the mixture, found bit by bit.
-#[inline(always)]
-fn ranked<S: Simd>(simd: S, mixture: &[Lanes<S>; MIXTURE], rank: Lanes<S>) -> Lanes<S> {
-    let mut found = Lanes::splat(simd, 0);
-    for bit in (0..u8::BITS).rev() {
-        let (trial, mut below) = (found | (1 << bit), Lanes::splat(simd, 0));
-        for ink in mixture {
-            below -= ink.simd_lt(trial).to_vector();
-        }
-        found = below.simd_gt(rank).select(found, trial);
-    }
-    found
 }
 
 /// A mask in whole numbers, with rows repeated so that a piece can start at any column.
@@ -133,7 +153,7 @@ struct Tiled {
 impl Tiled {
     fn new(mask: &Mask, image: &Image, number: impl Fn(f64) -> f64) -> Result<Self> {
         let period = mask.width();
-        let stride = period + PIECE.min(image.width()).next_multiple_of(LANES);
+        let stride = period + PIECE.min(image.width()).next_multiple_of(ABREAST * LANES);
         let mut numbers = memory::reserved(stride * mask.rows().len(), "the thresholds")?;
         for row in mask.rows() {
             let start = numbers.len();
@@ -150,7 +170,7 @@ impl Tiled {
     /// The numbers from a pixel on, in whole vectors.
     fn at(&self, row: usize, column: usize, length: usize) -> &[i16] {
         let start = row * self.stride % self.numbers.len() + column % self.period;
-        &self.numbers[start..start + length.next_multiple_of(LANES)]
+        &self.numbers[start..start + length.next_multiple_of(ABREAST * LANES)]
     }
 }
 

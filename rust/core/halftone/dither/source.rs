@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
-use fearless_simd_macros::simd;
+use fearless_simd::{prelude::*, u8x16};
 
 use super::inks::{Inks, luma};
+use super::lanes::{LANES, Lanes, each_window, multiply_high};
 use super::tone::Tone;
 use crate::{Result, ensure};
 
@@ -19,6 +19,17 @@ pub enum Pixels<'a> {
     Grey(&'a [u8]),
     Grey16(&'a [u16]),
     Rgb(&'a [[u8; 3]]),
+}
+
+impl<'a> Pixels<'a> {
+    /// The memory that these pixels occupy.
+    pub(super) fn bytes(self, pixels: Range<usize>) -> &'a [u8] {
+        match self {
+            Self::Grey(all) => &all[pixels],
+            Self::Grey16(all) => bytemuck::cast_slice(&all[pixels]),
+            Self::Rgb(all) => all[pixels].as_flattened(),
+        }
+    }
 }
 
 /// An image to dither.
@@ -62,6 +73,8 @@ impl<'a> Image<'a> {
 
 /// Gives the working values of pixels, in `C` channels.
 pub trait Source<const C: usize>: Sync {
+    fn pixels(&self) -> Pixels<'_>;
+
     /// Fills the start of each channel from the pixels at these row-major positions.
     fn read<S: Simd>(&self, simd: S, pixels: Range<usize>, channels: [&mut [i16]; C]);
 }
@@ -104,13 +117,17 @@ impl<'a> GreySource<'a> {
 }
 
 impl Source<1> for GreySource<'_> {
-    #[simd]
+    fn pixels(&self) -> Pixels<'_> {
+        self.pixels
+    }
+
+    #[inline(always)]
     fn read<S: Simd>(&self, simd: S, pixels: Range<usize>, channels: [&mut [i16]; 1]) {
         let values = &mut channels[0][..pixels.len()];
         let scale = |value: u16, by: u16| ((u32::from(value) * u32::from(by)) >> 16) as i16;
         match (self.pixels, &self.curve) {
             (Pixels::Grey(all), &Curve::Proportional(by)) => {
-                convert(&all[pixels], values, |grey| scale(u16::from(grey) * 257, by));
+                scale_bytes(simd, &all[pixels], by, values);
             }
             (Pixels::Grey16(all), &Curve::Proportional(by)) => {
                 convert(&all[pixels], values, |grey| scale(grey, by));
@@ -165,6 +182,10 @@ impl<'a> ColourSource<'a> {
 }
 
 impl Source<3> for ColourSource<'_> {
+    fn pixels(&self) -> Pixels<'_> {
+        self.pixels
+    }
+
     #[inline(never)]
     fn read<S: Simd>(&self, _: S, pixels: Range<usize>, channels: [&mut [i16]; 3]) {
         match self.pixels {
@@ -180,4 +201,21 @@ fn convert<T: Copy>(pixels: &[T], values: &mut [i16], value_of: impl Fn(T) -> i1
     for (value, &pixel) in values.iter_mut().zip(pixels) {
         *value = value_of(pixel);
     }
+}
+
+/// Multiplies each byte by 257 × `by` / 2¹⁶, as a whole factor plus a signed fraction.
+#[inline(always)]
+fn scale_bytes<S: Simd>(simd: S, greys: &[u8], by: u16, values: &mut [i16]) {
+    let factor = 257 * i32::from(by);
+    let (whole, fraction) = (((factor + 0x8000) >> 16) as i16, Lanes::splat(simd, factor as i16));
+    each_window::<_, _, LANES>(
+        greys,
+        values,
+        #[inline(always)]
+        |greys| {
+            let (low, high) = u8x16::load_array_ref(simd, greys).widen();
+            let greys: Lanes<S> = low.combine(high).bitcast();
+            (greys * whole + multiply_high(simd, greys, fraction)).to_array()
+        },
+    );
 }

@@ -33,7 +33,7 @@ const RING: usize = 32 * SLOT;
 pub type Carry<const C: usize> = [[AtomicI16; VECTORS]; C];
 
 /// Steps that are staged at a time.
-pub const STRIP: usize = 1024;
+pub const STRIP: usize = 768;
 
 /// Runs from one staged row to the next. The odd one spreads the rows over the cache's sets.
 pub const STRIDE: usize = STRIP / BLOCK + 1;
@@ -94,6 +94,8 @@ pub struct Wavefront<'a, S: Simd, Q, const C: usize> {
     /// Written at a band's step, and read [`Schedule::lag`] steps ahead of it.
     carry: &'a [Carry<C>],
     delays: [Lanes<S>; VECTORS],
+    newest: [Lanes<S>; 2],
+    reciprocal: Lanes<S>,
     /// The spare slot at the end spares the bounds checks.
     ring: [[Lanes<S>; RING + SLOT]; C],
 }
@@ -109,7 +111,9 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         for row in 0..ROWS {
             delays[row % VECTORS][row / VECTORS] = schedule.delay(row) as i16;
         }
-        Self { schedule, quantiser, carry, delays, ring: [[zero; RING + SLOT]; C] }
+        let newest = [zero + schedule.newest[0], zero + schedule.newest[1]];
+        let (reciprocal, ring) = (zero + schedule.reciprocal, [[zero; RING + SLOT]; C]);
+        Self { schedule, quantiser, carry, delays, newest, reciprocal, ring }
     }
 
     /// Takes these steps, replacing the values in the first channel with the indexes of inks.
@@ -129,19 +133,24 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
             let runs = &mut runs[run..][..(C * ROWS - 1) * STRIDE + 1];
             load(simd, runs, &mut tile);
             let at_edge = first < inside.start || first + BLOCK > inside.end;
-            for (step, values) in (first..).zip(&mut tile) {
-                self.step(simd, step, at_edge, values, &mut latest);
+            let above = &self.carry[first + self.schedule.lag()..][..BLOCK];
+            for (at, values) in tile.iter_mut().enumerate() {
+                self.step(simd, first + at, values, &mut latest);
+                if at_edge {
+                    self.drop_outside(first + at, &mut latest);
+                }
+                self.remember(simd, first + at, &above[at], &mut latest);
             }
+            self.hand_down(first);
             store(simd, &tile, runs);
         }
     }
 
     #[inline(always)]
     fn step(
-        &mut self,
+        &self,
         simd: S,
         step: usize,
-        at_edge: bool,
         values: &mut [[Lanes<S>; VECTORS]; C],
         latest: &mut Latest<S, C>,
     ) {
@@ -161,10 +170,6 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
                 latest[channel][vector + 1] = errors[channel];
             }
         }
-        if at_edge {
-            self.drop_outside(step, latest);
-        }
-        self.remember(simd, step, slot, latest);
     }
 
     /// Adds to each value the errors that come to it.
@@ -177,7 +182,7 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         latest: &[Lanes<S>; VECTORS + 1],
         values: &mut [Lanes<S>; VECTORS],
     ) {
-        let Schedule { newest: [left, above], reciprocal, .. } = *self.schedule;
+        let [left, above] = self.newest;
         let mut sums = [Lanes::splat(simd, 0); VECTORS];
         for (back, numerator) in &self.schedule.older {
             let errors = &ring[slot.wrapping_sub(*back) % RING..];
@@ -187,7 +192,7 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         }
         for vector in 0..VECTORS {
             let sum = sums[vector] + latest[vector + 1] * left + latest[vector] * above;
-            values[vector] = receive(simd, values[vector], sum, Lanes::splat(simd, reciprocal));
+            values[vector] = receive(simd, values[vector], sum, self.reciprocal);
         }
     }
 
@@ -204,10 +209,10 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         }
     }
 
-    /// Stores a step's errors, and trades those of the last rows with the bands above and below.
+    /// Stores a step's errors, and the moved copies that begin with those of the band above.
     #[inline(always)]
-    fn remember(&mut self, simd: S, step: usize, slot: usize, latest: &mut Latest<S, C>) {
-        let (above, below) = (&self.carry[step + self.schedule.lag()], &self.carry[step]);
+    fn remember(&mut self, simd: S, step: usize, above: &Carry<C>, latest: &mut Latest<S, C>) {
+        let slot = step * SLOT % RING;
         for channel in 0..C {
             let ring = &mut self.ring[channel][slot..slot + SLOT];
             for vector in 0..VECTORS {
@@ -217,7 +222,20 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
                     let first = Lanes::splat(simd, above[channel][vector].load(Relaxed));
                     latest[channel][0] = first.slide::<{ LANES - 1 }>(errors);
                     ring[vector] = latest[channel][0];
-                    below[channel][vector].store(errors[LANES - 1], Relaxed);
+                }
+            }
+        }
+    }
+
+    /// Passes the errors of the last rows, over [`BLOCK`] steps, to the band below.
+    #[inline(always)]
+    fn hand_down(&self, first: usize) {
+        let below = &self.carry[first..][..BLOCK];
+        for (channel, ring) in self.ring.iter().enumerate() {
+            let slots = &ring[first / BLOCK * BLOCK * SLOT % RING..][..BLOCK * SLOT];
+            for vector in (0..VECTORS).rev().take(self.schedule.depth) {
+                for (carry, slot) in below.iter().zip(slots.chunks_exact(SLOT)) {
+                    carry[channel][vector].store(slot[VECTORS + vector][LANES - 1], Relaxed);
                 }
             }
         }
