@@ -2,7 +2,7 @@
 
 mod alignment;
 pub mod alphabet;
-mod background;
+pub mod background;
 pub mod discover;
 pub mod log_odds;
 pub mod matrix;
