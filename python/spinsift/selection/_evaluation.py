@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 from spinsift._checks import check_choice
 from spinsift.selection._estimators import KNN, LDA, QDA, Linear, Model, NativeEstimator
@@ -76,8 +76,9 @@ def wants_classes(estimator: Any, scoring: Scoring | None) -> bool | None:
     elif isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise TypeError(f"estimator must be a name or a scikit-learn estimator, not {estimator!r}")
     elif hasattr(estimator, "__sklearn_tags__"):
-        if is_classifier(estimator) or is_regressor(estimator):
-            return bool(is_classifier(estimator))
+        kind = get_tags(estimator).estimator_type
+        if kind in ("classifier", "regressor"):
+            return kind == "classifier"
     return METRICS[str(scoring)] != "numbers" if is_built_in(scoring) else None
 
 

@@ -2,6 +2,23 @@
 //!
 //! A search knows nothing of classifiers and a criterion nothing of searches: [`Criterion`] is all
 //! that they share. A feature is a group of columns, and features are numbered from zero.
+//!
+//! The native criteria score a [`Model`] by a [`Metric`] on held-out rows, without refitting:
+//! [`Specification::build`] makes one.
+
+mod design;
+mod lanes;
+mod layout;
+mod metric;
+mod native;
+mod neighbours;
+mod problem;
+mod swept;
+
+pub use layout::Fold;
+pub use metric::{Metric, score_predictions};
+pub use native::{Forecast, Specification, predict_last_rows};
+pub use problem::{Estimator, Model};
 
 use crate::{Result, Runtime};
 
@@ -12,6 +29,11 @@ pub struct Score {
     pub value: f64,
     /// A finer measure that may break ties in `value`; zero where there is none.
     pub margin: f64,
+}
+
+impl Score {
+    /// The score of a subset that cannot be scored.
+    pub const UNDEFINED: Self = Self { value: f64::NAN, margin: 0.0 };
 }
 
 /// A score for subsets of features, with a current subset whose neighbours are cheap to score.
@@ -39,7 +61,7 @@ pub trait Criterion: Send + Sync {
     /// Takes a feature out of the current subset.
     fn remove(&mut self, feature: usize, runtime: &Runtime) -> Result<()>;
 
-    /// The same criterion on some rows and features, with an empty current subset.
+    /// The same criterion on some distinct rows and features, with an empty current subset.
     ///
     /// Feature `i` of the result is `features[i]` of this one.
     fn restrict(&self, rows: &[usize], features: &[usize]) -> Result<Box<dyn Criterion + '_>>;

@@ -1,0 +1,192 @@
+//! A smooth stand-in for the nearest row's vote: every row votes with weight `(d² + 0.01)⁻⁴`.
+//!
+//! No tie hangs on the last bits here, so single precision serves. Such sums cannot have a column
+//! taken out without drift, so they are made afresh for each batch, in the order of the columns.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+
+use super::space::{self, Ballot, Columns, Pairs, Space, Step};
+use crate::selection::criterion::lanes::{Doubles, LANES, Line};
+use crate::selection::criterion::metric::Reading;
+use crate::selection::criterion::problem::Problem;
+use crate::{Result, Runtime};
+
+const WIDTH: usize = 16;
+
+/// Added to every squared distance, so that a duplicate's weight is finite.
+const SOFTENING: f32 = 0.01;
+
+type Singles = Line<f32, WIDTH>;
+
+pub struct Soft {
+    columns: Columns<f32>,
+    /// What a squared distance of one is stored as. It centres the weights in the range of `f32`.
+    unit: f32,
+    /// Whether distances are so tame that a product of two fourth powers is in that range.
+    is_tame: bool,
+}
+
+/// One column's signed terms between a block's rows and any reference.
+#[derive(Clone, Copy)]
+struct Terms<'a, S: Simd> {
+    queries: f32x16<S>,
+    values: &'a [f32],
+    cap: f32x16<S>,
+    sign: f32,
+    least: f32x16<S>,
+}
+
+impl<S: Simd> Terms<'_, S> {
+    #[inline(always)]
+    fn square(&self, reference: u32) -> f32x16<S> {
+        let difference = self.queries - self.values[reference as usize];
+        difference * difference
+    }
+
+    #[inline(always)]
+    fn added_to(&self, distance: f32x16<S>, reference: u32) -> f32x16<S> {
+        (distance + self.square(reference).min(self.cap) * self.sign).max(self.least)
+    }
+}
+
+impl Soft {
+    #[inline(always)]
+    fn terms<S: Simd>(&self, simd: S, pairs: Pairs, step: Step) -> Terms<'_, S> {
+        let is_category = self.columns.is_category(step.column);
+        Terms {
+            queries: f32x16::load_array(simd, self.columns.lanes(step.column, pairs)),
+            values: self.columns.values(step.column),
+            cap: f32x16::splat(simd, if is_category { self.unit } else { f32::INFINITY }),
+            sign: if step.is_removal { -1.0 } else { 1.0 },
+            least: f32x16::splat(simd, SOFTENING * self.unit),
+        }
+    }
+
+    /// The sum of the weights of some references, none of which is a row of the block.
+    #[inline(always)]
+    fn weigh_others<S: Simd>(
+        &self,
+        simd: S,
+        ballot: &Ballot<Singles>,
+        terms: Terms<S>,
+        range: Range<usize>,
+    ) -> f32x16<S> {
+        if !self.is_tame {
+            return weigh(simd, ballot, terms, range);
+        }
+        let (distances, odd) = ballot.distances[range.clone()].as_chunks();
+        let rows = (distances, ballot.pairs.references[range.clone()].as_chunks().0);
+        let sum = if ballot.last.is_removal || self.columns.is_category(ballot.last.column) {
+            weigh_in_twos(
+                simd,
+                rows,
+                #[inline(always)]
+                |sum, at| terms.added_to(sum, at),
+            )
+        } else {
+            weigh_in_twos(
+                simd,
+                rows,
+                #[inline(always)]
+                |sum, at| sum + terms.square(at),
+            )
+        };
+        sum + weigh(simd, ballot, terms, range.end - odd.len()..range.end)
+    }
+}
+
+#[inline(always)]
+fn fourth_power<S: Simd>(value: f32x16<S>) -> f32x16<S> {
+    let square = value * value;
+    square * square
+}
+
+#[inline(always)]
+fn weigh<S: Simd>(
+    simd: S,
+    ballot: &Ballot<Singles>,
+    terms: Terms<S>,
+    range: Range<usize>,
+) -> f32x16<S> {
+    let mut sum = f32x16::splat(simd, 0.0);
+    let references = &ballot.pairs.references[range.clone()];
+    for (distance, &reference) in ballot.distances[range].iter().zip(references) {
+        let distance = terms.added_to(f32x16::load_array_ref(simd, distance), reference);
+        sum += f32x16::splat(simd, 1.0) / fourth_power(distance);
+    }
+    sum
+}
+
+/// Division is the slow part, and `1 / a + 1 / b = (a + b) / (a b)` halves it.
+#[inline(always)]
+fn weigh_in_twos<S: Simd>(
+    simd: S,
+    (distances, references): (&[[Singles; 2]], &[[u32; 2]]),
+    stepped: impl Fn(f32x16<S>, u32) -> f32x16<S>,
+) -> f32x16<S> {
+    let mut sum = f32x16::splat(simd, 0.0);
+    for ([one, other], &[first, second]) in distances.iter().zip(references) {
+        let one = fourth_power(stepped(f32x16::load_array_ref(simd, one), first));
+        let other = fourth_power(stepped(f32x16::load_array_ref(simd, other), second));
+        sum += (one + other) / (one * other);
+    }
+    sum
+}
+
+impl Space for Soft {
+    type Line = Singles;
+
+    const WIDTH: usize = WIDTH;
+    const IS_EXACT: bool = false;
+    const LINE_COST: f64 = 0.6;
+
+    fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
+        let is_tame = problem.model().standardize;
+        let scale = if is_tame { 1.0 / 16.0 } else { 1.0 / 1024.0 };
+        let convert = |cell: f64| (cell * scale).clamp(-1e15, 1e15) as f32;
+        let columns = Columns::new(problem, convert, runtime)?;
+        Ok(Self { columns, unit: (scale * scale) as f32, is_tame })
+    }
+
+    fn reading(&self) -> Reading {
+        Reading::Votes
+    }
+
+    fn reset(&self, pairs: Pairs, distances: &mut Vec<Singles>) {
+        space::reset(pairs, SOFTENING * self.unit, f32::INFINITY, distances);
+    }
+
+    fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Singles]) {
+        dispatch!(level, simd => for &step in steps {
+            let terms = self.terms(simd, pairs, step);
+            for (distance, &reference) in distances.iter_mut().zip(pairs.references) {
+                let sum = f32x16::load_array_ref(simd, distance);
+                terms.added_to(sum, reference).store_array(distance);
+            }
+        });
+    }
+
+    fn vote(&self, level: Level, ballot: &Ballot<Singles>, _own: usize, votes: &mut [Doubles]) {
+        let pairs = ballot.pairs;
+        // The block's own rows are infinitely far in one lane each, which only `weigh` can take.
+        let own = match pairs.leave_one_out {
+            true => pairs.queries[0] as usize..pairs.queries[WIDTH - 1] as usize + 1,
+            false => 0..0,
+        };
+        dispatch!(level, simd => {
+            let terms = self.terms(simd, pairs, ballot.last);
+            for (class, votes) in pairs.classes().zip(votes.chunks_exact_mut(WIDTH / LANES)) {
+                let [from, to] = [own.start, own.end].map(|at| at.clamp(class.start, class.end));
+                let mut sum = weigh(simd, ballot, terms, from..to);
+                for others in [class.start..from, to..class.end] {
+                    sum += self.weigh_others(simd, ballot, terms, others);
+                }
+                let (low, high) = sum.widen();
+                votes[0].set(low);
+                votes[1].set(high);
+            }
+        });
+    }
+}

@@ -1,0 +1,164 @@
+//! What the kinds of neighbour vote have in common.
+
+use fearless_simd::Level;
+
+use crate::selection::criterion::design::Column;
+use crate::selection::criterion::lanes::{Doubles, Line};
+use crate::selection::criterion::metric::Reading;
+use crate::selection::criterion::problem::Problem;
+use crate::{Result, Runtime, memory};
+
+/// One column's terms, added to the distances or taken from them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub column: usize,
+    pub is_removal: bool,
+}
+
+impl Step {
+    pub fn adding(column: usize) -> Self {
+        Self { column, is_removal: false }
+    }
+}
+
+/// Held-out rows, one to a lane, and the training rows that they are compared with.
+#[derive(Clone, Copy)]
+pub struct Pairs<'a> {
+    /// The position in each lane.
+    pub queries: &'a [u32],
+    /// Ascending positions.
+    pub references: &'a [u32],
+    /// Where each class starts in `references`, then their number.
+    pub class_starts: &'a [usize],
+    /// Whether the references are all rows, of which each lane must ignore its own.
+    pub leave_one_out: bool,
+}
+
+impl Pairs<'_> {
+    #[inline(always)]
+    pub fn classes(&self) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
+        self.class_starts.windows(2).map(|ends| ends[0]..ends[1])
+    }
+}
+
+/// A subset that is voted on, as distances and one last step that is not yet in them.
+pub struct Ballot<'a, L> {
+    pub pairs: Pairs<'a>,
+    /// A line for each reference.
+    pub distances: &'a [L],
+    pub last: Step,
+    /// The columns of the current subset, and all steps that lead from it to this one.
+    pub members: &'a [usize],
+    pub steps: &'a [Step],
+}
+
+/// References that are near enough to matter, with their distances.
+pub struct Shortlist<L> {
+    pub references: Vec<u32>,
+    pub class_starts: Vec<usize>,
+    pub distances: Vec<L>,
+}
+
+/// A representation of distances, and a way to vote by them.
+pub trait Space: Send + Sync + Sized {
+    /// The distances from one reference to a block of held-out rows.
+    type Line: Copy + Send + Sync;
+
+    /// How many held-out rows a block has.
+    const WIDTH: usize;
+    /// Whether sums are exact, so that they can be kept and later have a column taken out.
+    const IS_EXACT: bool;
+    /// Roughly what a vote costs for each line, in nanoseconds.
+    const LINE_COST: f64;
+
+    fn new(problem: &Problem, runtime: &Runtime) -> Result<Self>;
+
+    fn reading(&self) -> Reading;
+
+    /// Sets the distances of the empty subset.
+    fn reset(&self, pairs: Pairs, distances: &mut Vec<Self::Line>);
+
+    fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Self::Line]);
+
+    /// Lists the references that can be nearest after `step_count` more steps, if it can tell.
+    fn shortlist(
+        &self,
+        _level: Level,
+        _pairs: Pairs,
+        _distances: &[Self::Line],
+        _step_count: usize,
+        _shortlist: &mut Shortlist<Self::Line>,
+    ) -> bool {
+        false
+    }
+
+    /// Writes each class's votes, in any unit, and after them a margin for each row if it has one.
+    fn vote(&self, level: Level, ballot: &Ballot<Self::Line>, own: usize, votes: &mut [Doubles]);
+
+    /// Whether [`vote`](Self::vote) writes margins.
+    fn has_margins(&self) -> bool {
+        false
+    }
+}
+
+/// A value for each position in each of a problem's columns, and then in a column of zeros.
+pub struct Columns<T> {
+    values: Vec<T>,
+    row_count: usize,
+    is_category: Vec<bool>,
+}
+
+impl<T: Copy + Default> Columns<T> {
+    pub fn new(problem: &Problem, convert: impl Fn(f64) -> T, runtime: &Runtime) -> Result<Self> {
+        let row_count = problem.layout().rows.len();
+        let is_category = |column| matches!(problem.column(column), Column::Categories(_));
+        let is_category: Vec<bool> = problem.columns().map(is_category).chain([false]).collect();
+        let mut values = memory::reserved(is_category.len() * row_count, "the standardised table")?;
+        let mut cells = memory::zeroed(row_count, "a column")?;
+        for column in problem.columns() {
+            runtime.check()?;
+            problem.read(column, problem.model().standardize, &mut cells);
+            values.extend(cells.iter().map(|&cell| convert(cell)));
+        }
+        values.resize(is_category.len() * row_count, T::default());
+        Ok(Self { values, row_count, is_category })
+    }
+
+    /// How many columns there are, with the column of zeros.
+    pub fn count(&self) -> usize {
+        self.is_category.len()
+    }
+
+    #[inline(always)]
+    pub fn is_category(&self, column: usize) -> bool {
+        self.is_category[column]
+    }
+
+    #[inline(always)]
+    pub fn values(&self, column: usize) -> &[T] {
+        &self.values[column * self.row_count..][..self.row_count]
+    }
+
+    /// A column's value in each lane.
+    #[inline(always)]
+    pub fn lanes<const N: usize>(&self, column: usize, pairs: Pairs) -> [T; N] {
+        let (values, queries) = (self.values(column), &pairs.queries[..N]);
+        std::array::from_fn(|lane| values[queries[lane] as usize])
+    }
+}
+
+/// Makes every distance `start`, except that a row is `far` from itself.
+pub fn reset<T: Copy, const N: usize>(
+    pairs: Pairs,
+    start: T,
+    far: T,
+    distances: &mut Vec<Line<T, N>>,
+) {
+    distances.clear();
+    distances.resize(pairs.references.len(), Line([start; N]));
+    if pairs.leave_one_out {
+        for (lane, &position) in pairs.queries.iter().enumerate() {
+            distances[position as usize][lane] = far;
+        }
+    }
+}

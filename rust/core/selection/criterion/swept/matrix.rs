@@ -1,0 +1,178 @@
+//! The features of a problem as numeric columns: standardised numbers and indicators of categories.
+
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
+use crate::selection::criterion::design::Column;
+use crate::selection::criterion::lanes::{self, Doubles, LANES};
+use crate::selection::criterion::problem::{Estimator, Problem};
+use crate::{Result, Runtime, memory};
+
+/// With a class smaller than this, QDA's ridge is not zero unless the user says so.
+const SMALLEST_UNAIDED_CLASS: usize = 5;
+const AIDING_RIDGE: f64 = 1.0;
+
+/// Leaving out the only row that a column varies in leaves the column constant. This ridge,
+/// relative to the column's scatter, then has the effect of dropping it, and next to none before.
+const LONE_RIDGE: f64 = 1e-7;
+
+/// Columns whose products are summed while they are in the cache.
+const TILE_COLUMNS: usize = 32;
+
+/// A value for each position, one column after another.
+pub struct Matrix {
+    values: Vec<Doubles>,
+    /// Lines in a column.
+    pub height: usize,
+    /// What is added to each column's scatter.
+    pub ridges: Vec<f64>,
+    /// The first column of each feature, then the number of columns.
+    starts: Vec<usize>,
+}
+
+impl Matrix {
+    pub fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
+        let width = |&column: &usize| match problem.column(column) {
+            Column::Categories(levels) => levels.indicator_count,
+            _ => 1,
+        };
+        let mut starts = vec![0];
+        for feature in 0..problem.feature_count() {
+            let width: usize = problem.columns_of(feature).iter().map(width).sum();
+            starts.push(starts[feature] + width);
+        }
+        let row_count = problem.layout().rows.len();
+        let (height, column_count) = (row_count.div_ceil(LANES), starts[starts.len() - 1]);
+        let values = memory::reserved(height * column_count, "the standardised table")?;
+        let mut matrix = Self { values, height, ridges: Vec::with_capacity(column_count), starts };
+        let mut cells = memory::zeroed(row_count, "a column")?;
+        let mut indicators = memory::zeroed(row_count, "a column")?;
+        for column in problem.columns() {
+            runtime.check()?;
+            problem.read(column, true, &mut cells);
+            let Column::Categories(levels) = problem.column(column) else {
+                matrix.push(&cells, ridge(problem, column, &cells));
+                continue;
+            };
+            for level in 1..=levels.indicator_count as u8 {
+                for (indicator, &code) in indicators.iter_mut().zip(&cells) {
+                    *indicator = f64::from(levels.indicators[code as usize] == level);
+                }
+                matrix.push(&indicators, ridge(problem, column, &indicators));
+            }
+        }
+        Ok(matrix)
+    }
+
+    fn push(&mut self, cells: &[f64], ridge: f64) {
+        let (lines, rest) = cells.as_chunks();
+        self.values.extend(lines.iter().map(|&line| lanes::Line(line)));
+        if !rest.is_empty() {
+            let mut last = Doubles::ZERO;
+            last[..rest.len()].copy_from_slice(rest);
+            self.values.push(last);
+        }
+        self.ridges.push(ridge);
+    }
+
+    pub fn column_count(&self) -> usize {
+        self.ridges.len()
+    }
+
+    pub fn feature_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn column(&self, column: usize) -> &[Doubles] {
+        &self.values[column * self.height..][..self.height]
+    }
+
+    #[inline(always)]
+    pub fn columns_of(&self, feature: usize) -> Range<usize> {
+        self.starts[feature]..self.starts[feature + 1]
+    }
+
+    /// One feature of `row_count` columns with a ridge of one, which the models cannot tell from
+    /// all of these columns if each has a ridge.
+    ///
+    /// Scaled to equal ridges, the columns matter only through the products of the rows, `X X'`,
+    /// and its Cholesky factor has the same products.
+    pub fn compressed(&self, row_count: usize, runtime: &Runtime) -> Result<Self> {
+        let height = self.height;
+        let mut products = lanes::zeros(row_count * height, "the products of the rows")?;
+        for first in (0..self.column_count()).step_by(TILE_COLUMNS) {
+            let tile = first..self.column_count().min(first + TILE_COLUMNS);
+            let rows = products.chunks_exact_mut(height).enumerate();
+            runtime.map(rows, (height * TILE_COLUMNS) as f64 / 2.0, |(row, sums)| {
+                dispatch!(runtime.simd(), simd => for column in tile.clone() {
+                    let (values, from) = (self.column(column), row / LANES);
+                    let factor = lanes::cell(values, row) / self.ridges[column];
+                    lanes::add_scaled(simd, &mut sums[from..], factor, &values[from..]);
+                });
+                Ok(())
+            })?;
+        }
+        factorise(&mut products, height, runtime)?;
+        let ridges = vec![1.0; row_count];
+        Ok(Self { values: products, height, ridges, starts: vec![0, row_count] })
+    }
+}
+
+/// Replaces the lower triangle of a positive semidefinite matrix by its Cholesky factor.
+fn factorise(matrix: &mut [Doubles], height: usize, runtime: &Runtime) -> Result<()> {
+    for index in 0..matrix.len() / height {
+        runtime.check()?;
+        let (done, column) = matrix[..(index + 1) * height].split_at_mut(index * height);
+        let (from, noise) = (index / LANES, lanes::cell(column, index) * 1e-11);
+        dispatch!(runtime.simd(), simd => {
+            for earlier in done.chunks_exact(height) {
+                let factor = -lanes::cell(earlier, index);
+                lanes::add_scaled(simd, &mut column[from..], factor, &earlier[from..]);
+            }
+            let pivot = lanes::cell(column, index);
+            lanes::scale(simd, column, if pivot > noise { pivot.sqrt().recip() } else { 0.0 });
+        });
+        column[from][..index % LANES].fill(0.0);
+    }
+    Ok(())
+}
+
+/// The ridge of one numeric column that was made from a column of the table.
+fn ridge(problem: &Problem, column: usize, cells: &[f64]) -> f64 {
+    let model = problem.model();
+    let given = match model.estimator {
+        Estimator::QuadraticDiscriminant { ridge: None } => {
+            let is_category = matches!(problem.column(column), Column::Categories(_));
+            let needs_aid = is_category || problem.rarest_class() < SMALLEST_UNAIDED_CLASS;
+            return if needs_aid { AIDING_RIDGE } else { 0.0 };
+        }
+        Estimator::QuadraticDiscriminant { ridge: Some(ridge) } => ridge,
+        Estimator::LinearDiscriminant { ridge: Some(ridge) }
+        | Estimator::LeastSquares { ridge: Some(ridge) }
+            if ridge > 0.0 =>
+        {
+            ridge
+        }
+        _ if problem.layout().leave_one_out => return LONE_RIDGE * lone_scatter(cells),
+        _ => 0.0,
+    };
+    match problem.column(column) {
+        Column::Numbers(spread) if !model.standardize && spread.deviation() > 0.0 => {
+            (given / spread.deviation() / spread.deviation()).min(1e100)
+        }
+        _ => given,
+    }
+}
+
+/// The squared distance of one cell from all the others, if they are equal; otherwise zero.
+fn lone_scatter(cells: &[f64]) -> f64 {
+    let [first, second, third, ..] = *cells else { return 0.0 };
+    let usual = if first == second { first } else { third };
+    let mut unusual = cells.iter().filter(|&&cell| cell != usual);
+    match (unusual.next(), unusual.next()) {
+        (Some(lone), None) => (lone - usual) * (lone - usual),
+        _ => 0.0,
+    }
+}
