@@ -1,7 +1,12 @@
 from ._discover import Discovery as Discovery
 from ._discover import discover as discover
 from ._motif import Motif as Motif
+from ._peaks import Centrality as Centrality
+from ._peaks import Match as Match
+from ._peaks import best_match as best_match
+from ._peaks import central_enrichment as central_enrichment
 from ._sampler import SamplerRun as SamplerRun
 from ._sampler import chaotic_sampler as chaotic_sampler
+from ._scan import scan as scan
 from ._spikes import cv as cv
 from ._spikes import lv as lv
