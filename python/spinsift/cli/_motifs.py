@@ -104,11 +104,16 @@ def motifs(
     from spinsift.cli._motif_results import check_folder, file_name, noting
     from spinsift.io import read_fasta, read_motifs
     from spinsift.motifs import discover
+    from spinsift.motifs._sequences import PROTEIN, as_sequences
 
     inputs = [fasta, options.get("control"), known]
     check_folder(output, inputs, force, _spikes.FILES if sampler else ())
     records = read_fasta(fasta, encoding=encoding)
     library = None if known is None else read_motifs(known, encoding=encoding)
+    if library:
+        alphabet = as_sequences(records, options["alphabet"]).alphabet
+        if (library[0].alphabet == PROTEIN) != (alphabet == PROTEIN):
+            raise ValueError(f"only one of {fasta} and {known} is of protein, so none can match")
     if options.get("control") is not None:
         options["control"] = read_fasta(options["control"], encoding=encoding)
     with noting() as notes:

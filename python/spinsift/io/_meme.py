@@ -13,6 +13,7 @@ from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN
 _MOTIF = re.compile(r"^[ \t]*MOTIF[ \t]+(.*)$", re.MULTILINE)
 _MATRIX = re.compile(r"letter-probability matrix:?(.*)\n?((?:^[ \t]*[\d.].*\n?)*)", re.MULTILINE)
 _BACKGROUND = re.compile(r"Background letter frequencies.*\n((?:\s*[A-Za-z]\s+[\d.][\d.eE+-]*)*)")
+_STRANDS = ("forward", "both")
 
 # The error of a probability with two decimals, and what a frequency of "0.000" stands for.
 _ROUNDING = 0.0051
@@ -33,7 +34,7 @@ def parse_meme(text: str) -> list[Motif]:
     if alphabet is None and background and "".join(background) in ALPHABETS.values():
         alphabet = "".join(background)
     line = re.search(r"^\s*strands:(.*)", header, re.MULTILINE)
-    strands = "forward" if line and "-" not in line[1] else None
+    strands = None if line is None or alphabet == PROTEIN else _STRANDS["-" in line[1]]
     motifs = []
     for title, body in zip(parts[::2], parts[1::2], strict=True):
         # MEME's own output goes on with "width = 18 sites = ..." after the names.

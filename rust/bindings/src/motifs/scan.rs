@@ -55,8 +55,8 @@ fn letter_frequencies(
     run: Run,
 ) -> PyResult<Vec<f64>> {
     run.call(py, |runtime| {
-        let background = Background::fit(&sequences.encode(runtime)?, 0, both_strands, runtime)?;
-        Ok(background.frequencies().to_vec())
+        let background = Background::fit(&[&sequences.encode(runtime)?], Some(0), runtime)?;
+        Ok(background.frequencies(both_strands))
     })
 }
 
