@@ -27,7 +27,7 @@ pub fn reserved<T>(capacity: usize, what: &'static str) -> Result<Vec<T>> {
     require(bytes, what)?;
     let mut values = Vec::new();
     values.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
-    Ok(values)
+    Ok(in_huge_pages(values))
 }
 
 /// `len` copies of `value`.
@@ -41,7 +41,25 @@ pub fn filled<T: Clone>(value: T, len: usize, what: &'static str) -> Result<Vec<
 pub fn zeroed<T: Zeroable>(len: usize, what: &'static str) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     require(bytes, what)?;
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { what, bytes })
+    let values = bytemuck::allocation::try_zeroed_vec(len);
+    values.map(in_huge_pages).map_err(|()| Error::OutOfMemory { what, bytes })
+}
+
+/// Asks Linux to back a large buffer with huge pages, as NumPy does: touching fresh memory 4 kB at
+/// a time can cost more than the work done in it.
+fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (values.as_ptr().cast::<u8>(), values.capacity() * size_of::<T>());
+        if bytes >= 2 * HUGE_PAGE {
+            let skipped = start.align_offset(HUGE_PAGE);
+            let first = start.wrapping_add(skipped).cast_mut().cast();
+            // SAFETY: the range starts inside the allocation, and the advice changes no content.
+            unsafe { libc::madvise(first, bytes - skipped, libc::MADV_HUGEPAGE) };
+        }
+    }
+    values
 }
 
 fn free_bytes() -> Option<u64> {
