@@ -85,7 +85,7 @@ def test_sites_across_pieces_of_work_are_the_same_everywhere():
     long = "".join(word + flank for flank in random_texts(rng, "ACGT", 40_000, 3))
     sequences = [long, "", *random_texts(rng, "ACGTN", 300, 70)]
     motifs = [spelled(word), spelled("GATTACAGATTACA")]
-    assert_same_everywhere(lambda n_jobs: dict(scan(motifs, sequences[1:], n_jobs=n_jobs).items()))
+    assert_same_everywhere(lambda n_jobs: scan(motifs, sequences[1:], n_jobs=n_jobs).to_dict())
 
     def starts(n_jobs):
         return scan(motifs[0], sequences, max_site_pvalue=1e-7, n_jobs=n_jobs).start.to_numpy()
