@@ -1,0 +1,125 @@
+"""The cross-validated score of one subset of features."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinsift import _core
+from spinsift._runtime import Progress, RandomState, Run
+from spinsift.selection._base import resolve_features
+from spinsift.selection._evaluation import Evaluation, plan_evaluation, wants_classes
+from spinsift.selection._scoring import Scoring
+from spinsift.selection._table import as_tabular, encode_table, encode_target
+
+_MOST_NAMED_COLUMNS = 10
+
+
+def subset_score(
+    X: Any,
+    y: ArrayLike,
+    features: Any,
+    *,
+    estimator: Any,
+    cv: Any = "loo",
+    scoring: Scoring | None = "accuracy",
+    standardize: bool = True,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: Progress = True,
+) -> float:
+    """Score an estimator on some columns by cross-validation, as a search would.
+
+    The score of columns that were chosen on the same rows is too high. For what to expect on new
+    rows, use :func:`assess`.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+        The table. Native estimators take strings, categories, dates and missing cells.
+    y : array of shape (n_samples,)
+        Class labels, or numbers for regression.
+    features : list of int or str, or boolean mask
+        The columns to use.
+    estimator : {"1nn", "lda", "qda", "linear", "auto"} or estimator
+        A name, a :class:`KNN`, :class:`LDA`, :class:`QDA` or :class:`Linear`, or any scikit-learn
+        estimator. ``"auto"`` gives the best score of the native ones.
+    cv : "loo", int, splitter or list of (train, test), default="loo"
+        Leave-one-out pools its predictions; other folds are scored one by one and averaged. A
+        number of folds shuffles and stratifies.
+    scoring : str or callable, default="accuracy"
+        A scikit-learn scorer or its name, ``"neg_balanced_brier_score"`` or
+        ``"neg_balanced_log_loss"``. Higher is better. For regression the default means ``"r2"``.
+    standardize : bool, default=True
+        Scale numeric columns to unit variance over all rows. Only for native estimators.
+    groups : array of shape (n_samples,), optional
+        Rows of one group stay on one side of each fold.
+    n_jobs : int, optional
+        Threads for a native estimator. None uses the cores that this process may.
+    random_state : int, Generator or None, default=0
+        Seeds the shuffle when ``cv`` is a number.
+    progress : bool or callable, default=True
+        Show a bar on a terminal for long work, or call ``progress(done, total)``.
+
+    Returns
+    -------
+    float
+        The score; NaN if the metric is defined in no fold.
+
+    Warns
+    -----
+    UserWarning
+        If LDA, QDA or least squares leaves out a constant or singular column.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> subset_score(X, y, [2, 3], estimator="lda")
+    0.96
+    """
+    X = as_tabular(X)
+    table = encode_table(X)
+    is_default = isinstance(scoring, str) and scoring == "accuracy"
+    target = encode_target(y, table.n_rows, classes=wants_classes(estimator, scoring))
+    columns = sorted(resolve_features("features", features, table))
+    if not columns:
+        raise ValueError("features is empty: give at least one column")
+    with Run("Scoring", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
+        evaluation = plan_evaluation(
+            X,
+            table,
+            target,
+            estimator=estimator,
+            cv=cv,
+            scoring=None if is_default and target.classes is None else scoring,
+            standardize=standardize,
+            groups=groups,
+            seed=run.seed,
+        )
+        best = np.nan
+        for candidate in evaluation.estimators:
+            best = np.fmax(best, _score(X, evaluation, candidate, columns, run))
+    return float(best)
+
+
+def _score(X: Any, evaluation: Evaluation, estimator: Any, columns: list[int], run: Run) -> float:
+    criterion = evaluation.native(estimator, [[column] for column in columns])
+    if criterion is None:
+        from spinsift.selection._refit import Validation
+
+        validation = Validation(X, evaluation.target, evaluation.folds, evaluation.scoring)
+        return validation.score(estimator, columns)
+    score, skipped = _core.score_all_features(criterion, run)
+    if skipped:
+        names = [evaluation.table.name(columns[index]) for index in skipped[:_MOST_NAMED_COLUMNS]]
+        warnings.warn(
+            f"{type(estimator).__name__} left out {len(skipped)} constant or singular column(s): "
+            f"{', '.join(names)}{', ...' if len(skipped) > len(names) else ''}",
+            stacklevel=3,
+        )
+    return score
