@@ -70,11 +70,18 @@ class _OnDaskWorkers:
         from spinsift.selection._dask import Holder
 
         self.name = f"spinsift-{uuid.uuid4().hex}"
+        # With one worker left, joblib runs tasks in the calling process.
+        self._local = data
         client.register_plugin(Holder(data), name=self.name)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"name": self.name, "_local": None}
 
     def fetch(self) -> Any:
         from distributed import get_worker
 
+        if self._local is not None:
+            return self._local
         holder: Any = get_worker().plugins[self.name]
         return holder.data
 

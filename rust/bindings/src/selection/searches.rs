@@ -10,9 +10,25 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use spinsift::selection::search::{self, Outcome, ScoredSubset, StopReason, Visit};
 
+use super::criteria::CriterionArgument;
 use crate::running::Run;
 use callback::Callback;
 pub use plan::PyPlan;
+
+/// Searches with one of the core's own criteria.
+#[pyfunction]
+fn search_natively<'py>(
+    py: Python<'py>,
+    criterion: CriterionArgument<'py>,
+    plan: PyPlan<'py>,
+    run: Run,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (criterion, plan) = (criterion.view()?, plan.into_plan(run.seed)?);
+    let (outcome, interruption) = run.call_keeping_partial(py, |runtime| {
+        search::run(&mut *criterion.build(runtime)?, &plan, runtime)
+    })?;
+    pack(py, outcome, interruption)
+}
 
 /// Searches with the scores that `score(subsets, rows)` returns.
 #[pyfunction]
@@ -69,5 +85,6 @@ fn stop_name(reason: StopReason) -> &'static str {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(search_natively, module)?)?;
     module.add_function(wrap_pyfunction!(search_with_callback, module)?)
 }

@@ -53,6 +53,7 @@ impl Budget {
     pub(super) fn start(&self) -> Meter {
         Meter {
             spent: 0,
+            has_begun: false,
             limit: self.evaluations.unwrap_or(u64::MAX),
             deadline: self.time.and_then(|time| Instant::now().checked_add(time)),
             batch: self.batch,
@@ -64,6 +65,7 @@ impl Budget {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Meter {
     pub spent: u64,
+    has_begun: bool,
     pub limit: u64,
     pub deadline: Option<Instant>,
     batch: Option<NonZero<usize>>,
@@ -73,11 +75,11 @@ impl Meter {
     /// How many more subsets may be scored in one batch.
     ///
     /// The first batch is granted whatever the time, so that there is an answer.
-    pub fn grant(&self, candidate_cost: f64, checkpointed: bool) -> Step<usize> {
+    pub fn grant(&mut self, candidate_cost: f64, checkpointed: bool) -> Step<usize> {
         if self.spent >= self.limit {
             return Err(Halt::Stopped(StopReason::MaxEvaluations));
         }
-        if self.spent > 0 && self.is_late() {
+        if std::mem::replace(&mut self.has_begun, true) && self.is_late() {
             return Err(Halt::Stopped(StopReason::MaxTime));
         }
         let batch = match self.batch {

@@ -11,8 +11,6 @@ use crate::{Result, Runtime};
 /// The memo starts afresh at this size, about 60 MB. Searches return to recent subsets.
 const MEMO_CAPACITY: usize = 900_000;
 
-const UNSCORED: Score = Score { value: f64::NAN, margin: 0.0 };
-
 /// Subsets to score together.
 #[derive(Clone, Copy)]
 pub(super) enum Batch<'a> {
@@ -80,7 +78,7 @@ impl<'a> Evaluator<'a> {
 
     /// The scores of a batch, and whether it was finished. What was not reached is NaN.
     pub fn score(&mut self, batch: Batch) -> (Vec<Score>, Step) {
-        let mut scores = vec![UNSCORED; batch.len()];
+        let mut scores = vec![Score::UNDEFINED; batch.len()];
         let finished = self.fill(batch, &mut scores);
         (scores, finished)
     }

@@ -87,6 +87,12 @@ impl<'a> Explorer<'a> {
             _ => self.scorable_part(self.plan.start()),
         }?;
         self.jump(subset, score);
+        // Initial features may lie past the answer's size, where the search would never turn back.
+        let is_past = |explorer: &Self| match direction {
+            Direction::Forward => explorer.size() > explorer.records.size_limit(),
+            Direction::Backward => explorer.size() < explorer.records.size.unwrap_or(1),
+        };
+        while is_past(self) && self.step(direction.reversed(), 0)?.is_some() {}
         Ok(())
     }
 
@@ -216,7 +222,7 @@ impl<'a> Explorer<'a> {
             return Ok(());
         }
         self.jump_to_best();
-        let too_large = self.size() > self.records.ceiling(0);
+        let too_large = self.size() > self.records.size_limit();
         let direction = if too_large { Direction::Backward } else { Direction::Forward };
         while self.records.falls_short() && self.step(direction, 0)?.is_some() {}
         Ok(())

@@ -119,6 +119,11 @@ impl Records {
         wanted.map_or(self.max_size, |size| size.saturating_add(slack).min(self.max_size))
     }
 
+    /// The largest size that the answer may have.
+    pub fn size_limit(&self) -> usize {
+        self.size.unwrap_or(self.max_size)
+    }
+
     /// How far a size is from those that the answer may have.
     pub fn size_error(&self, size: usize) -> usize {
         self.size.map_or(size.saturating_sub(self.max_size), |wanted| wanted.abs_diff(size))

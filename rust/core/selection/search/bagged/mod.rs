@@ -212,6 +212,13 @@ impl Bagging<'_> {
         } else {
             self.fill_together(allowance)?
         };
+        // The bags' work is lost unless their ranking is scored, however late they end.
+        let grace = self
+            .plan
+            .budget
+            .time
+            .and_then(|time| Instant::now().checked_add(time.mul_f64(RESERVE)));
+        meter.deadline = meter.deadline.max(grace);
         let mut stop = StopReason::Finished;
         let (mut whole, mut partial) = (Vec::new(), Vec::new());
         for (bag, evaluations, reason) in filled {
@@ -288,9 +295,11 @@ impl Bagging<'_> {
             Ok(self.runtime.advance(1)?)
         })?;
         let keeps_all = plan.goal != Goal::Best || cut.best.score.is_nan();
-        let size = if keeps_all { usize::MAX } else { cut.best.features.len() };
-        let entered = outcome.trace.iter().filter(|visit| visit.size <= size);
-        let kept = entered.filter_map(|visit| Some(features[visit.feature?])).collect();
+        let mut kept = if keeps_all { outcome.best.features } else { cut.best.features };
+        kept.retain(|&feature| feature >= self.start.len());
+        let entry = |feature| outcome.trace.iter().position(|visit| visit.feature == Some(feature));
+        kept.sort_by_key(|&feature| entry(feature).unwrap_or(usize::MAX));
+        let kept = kept.into_iter().map(|feature| features[feature]).collect();
         Ok((Bag { offered, kept }, outcome.evaluations, outcome.stop))
     }
 

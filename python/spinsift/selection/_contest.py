@@ -1,0 +1,140 @@
+"""Running one search for each estimator on offer, and choosing among them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from spinsift import _core
+from spinsift._runtime import Run
+from spinsift.selection._checkpoint import checkpoint_folder
+from spinsift.selection._evaluation import Evaluation, NativeCriterion
+from spinsift.selection._features import Features
+from spinsift.selection._plan import Outcome, Plan
+from spinsift.selection._refit import Refitter, Validation
+
+
+@dataclass
+class Contest:
+    """The searches of one fit. ``results`` holds those made so far, even after an interruption."""
+
+    X: Any
+    evaluation: Evaluation
+    features: Features
+    plan: Plan
+    checkpoint: Any
+    fit_params: Mapping[str, Any]
+    results: list[tuple[Any, Outcome]] = field(default_factory=list)
+
+    def run(self, run: Run, started: float) -> None:
+        """Give each estimator an equal share of what is left of the budget."""
+        estimators = self.evaluation.estimators
+        progress = _SharedProgress(run)
+        for number, estimator in enumerate(estimators):
+            waiting = len(estimators) - number
+            plan = self._share(waiting, time.monotonic() - started)
+            if plan.max_evaluations == 0:
+                return
+            outcome = Outcome(**self._search(estimator, plan, progress.next_run(waiting)))
+            self.results.append((estimator, outcome))
+            if outcome.interruption is not None:
+                raise outcome.interruption
+
+    @property
+    def evaluations(self) -> int:
+        """Subsets scored in all searches."""
+        return sum(outcome.evaluations for _, outcome in self.results)
+
+    @property
+    def stop_reason(self) -> str:
+        """Why the last search that did not finish was stopped."""
+        reasons = [outcome.stop_reason for _, outcome in reversed(self.results)]
+        if len(self.results) < len(self.evaluation.estimators):
+            reasons.append("max_evaluations")
+        return next((reason for reason in reasons if reason != "finished"), "finished")
+
+    def winner(self) -> tuple[Any, Outcome]:
+        """The estimator whose subset answers the goal best; the first, if several tie."""
+        return max(self.results, key=lambda result: self._standing(result[1]))
+
+    def final_score(self, estimator: Any, outcome: Outcome, run: Run) -> float:
+        """An answer's score from scratch and on all rows, as ``subset_score`` would give it."""
+        groups = [self.features.groups[feature] for feature in outcome.best[0]]
+        criterion = self._native(estimator, groups)
+        if criterion is None:
+            return outcome.score
+        silent = Run("", n_jobs=run.n_jobs, progress=False)
+        score, _ = _core.score_all_features(criterion, silent)
+        return outcome.score if math.isnan(score) else score
+
+    def _standing(self, outcome: Outcome) -> tuple[float, ...]:
+        if math.isnan(outcome.score):
+            return (-math.inf,)
+        wanted = self.plan.size or min(outcome.size, self.plan.max_size or outcome.size)
+        is_enough = self.plan.min_score is not None and not outcome.misses_target
+        brevity = -outcome.size if is_enough else -math.inf
+        return -abs(outcome.size - wanted), brevity, outcome.score, -outcome.size
+
+    def _share(self, waiting: int, elapsed: float) -> Plan:
+        plan = self.plan
+        if plan.max_evaluations is not None:
+            left = plan.max_evaluations - self.evaluations
+            plan = replace(plan, max_evaluations=-(-left // waiting))
+        if plan.max_time is not None:
+            plan = replace(plan, max_time=max(plan.max_time - elapsed, 0) / waiting)
+        return plan
+
+    def _native(self, estimator: Any, groups: list[list[int]]) -> NativeCriterion | None:
+        return None if self.fit_params else self.evaluation.native(estimator, groups)
+
+    def _search(self, estimator: Any, plan: Plan, run: Run) -> dict[str, Any]:
+        evaluation, groups = self.evaluation, self.features.groups
+        if self.checkpoint is not None:
+            data = self.X, evaluation.target, evaluation.folds, groups, dict(self.fit_params)
+            folder = checkpoint_folder(self.checkpoint, data, (estimator, evaluation.scoring))
+            plan = replace(plan, checkpoint=folder)
+        criterion = self._native(estimator, groups)
+        if criterion is None:
+            return self._search_by_refitting(estimator, plan, run)
+        if criterion.model.kind in ("knn", "soft"):
+            plan = replace(plan, compares_rows=True)
+        return _core.search_natively(criterion, plan, run)
+
+    def _search_by_refitting(self, estimator: Any, plan: Plan, run: Run) -> dict[str, Any]:
+        given, features = self.evaluation, self.features
+        validation = Validation(self.X, given.target, given.folds, given.scoring, self.fit_params)
+        with Refitter(estimator, validation, run.n_jobs) as refitter:
+
+            def score(subsets: list[list[int]], rows: Any) -> list[float]:
+                columns = [features.columns(subset) for subset in subsets]
+                return refitter.score(columns, None if rows is None else rows.astype(np.int64))
+
+            # Workers idle at the end of each batch, so batches are cut only for a reason.
+            if refitter.full_batch == 1 or plan.checkpoint or plan.max_time is not None:
+                plan = replace(plan, batch=refitter.full_batch)
+            return _core.search_with_callback(score, len(features.groups), plan, run)
+
+
+class _SharedProgress:
+    """Reports several searches in a row as one piece of work."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._done = 0
+
+    def next_run(self, waiting: int) -> Run:
+        """The run of the next search, with ``waiting`` searches to go, this one included."""
+        report, earlier = self._run.report, self._done
+        if report is None or (waiting == 1 and earlier == 0):
+            return self._run
+
+        def relay(done: int, total: int) -> None:
+            self._done = earlier + done
+            report(self._done, total and earlier + waiting * total)
+
+        return Run("", n_jobs=self._run.n_jobs, random_state=self._run.seed, progress=relay)
