@@ -1,0 +1,128 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.dummy import DummyClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+
+from spinsift import plot
+from spinsift.selection import Bagged, WrapperSelector, assess
+
+X, Y = load_wine(return_X_y=True, as_frame=True)
+FOLDS = StratifiedKFold(4, shuffle=True, random_state=0)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "neg_log_loss", "matthews_corrcoef"])
+@pytest.mark.parametrize("selector", [SelectKBest(k=2), WrapperSelector("lda", search="sffs")])
+def test_the_scores_are_those_of_a_cross_validated_pipeline(selector, scoring):
+    def scores(*steps):
+        return cross_val_score(make_pipeline(*steps), X, Y, cv=FOLDS, scoring=scoring)
+
+    result = assess(selector, X, Y, estimator=GaussianNB(), cv=FOLDS, scoring=scoring)
+    nested = scores(selector, GaussianNB())
+    assert result.metric == scoring
+    assert result.scores == pytest.approx(nested)
+    assert result.score == pytest.approx(nested.mean())
+    assert result.standard_error == pytest.approx(nested.std(ddof=1) / 2)
+    assert result.score_all_features == pytest.approx(scores(GaussianNB()).mean())
+    assert result.score_baseline == pytest.approx(scores(DummyClassifier()).mean())
+
+
+def test_frequency_and_stability_describe_the_folds():
+    result = pickle.loads(pickle.dumps(assess(SelectKBest(k=5), X, Y, cv=FOLDS)))
+    subsets = [
+        set(SelectKBest(k=5).fit(X.iloc[train], Y[train]).get_feature_names_out())
+        for train, _ in FOLDS.split(X, Y)
+    ]
+    assert result.frequency.to_dict() == {c: sum(c in s for s in subsets) / 4 for c in X}
+    pairs = [len(a & b) / len(a | b) for a in subsets for b in subsets if a is not b]
+    assert result.stability == pytest.approx(np.mean(pairs))
+    assert "held-out accuracy" in repr(result)
+
+
+def test_shuffled_labels_get_chance_although_the_search_score_is_high():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 150)), np.arange(200) % 2
+    selector = WrapperSelector("lda", search="forward")
+    assert selector.fit(X, y).search_score_ > 0.68
+    assert assess(selector, X, y).score == pytest.approx(0.5, abs=0.08)
+
+
+def test_an_identifier_helps_no_score():
+    X = pd.DataFrame({"case": range(200), "noise": np.random.default_rng(0).normal(size=200)})
+    result = assess(WrapperSelector(search=Bagged(5)), X, np.arange(200) >= 100)
+    assert result.frequency["case"] == 0
+    assert max(result.score, result.score_all_features) < 0.62
+
+
+def test_groups_stay_whole_outside_and_inside():
+    random = np.random.default_rng(0)
+    patient = np.arange(300) // 5
+    y = (np.arange(60) % 2)[patient]
+    X = np.c_[random.normal(size=(60, 3))[patient], y + random.normal(size=300)]
+    selector = WrapperSelector("1nn", search="forward", n_features_to_select=1)
+    assert assess(selector, X, y).score > 0.95
+    grouped = assess(selector, X, y, groups=patient)
+    assert grouped.score < 0.75
+    assert grouped.frequency[3] > 0
+
+
+def test_the_metric_follows_the_target_and_the_selector():
+    forward = WrapperSelector("lda", search="forward")
+    rare = assess(forward, X, np.arange(178) < 20)
+    assert (rare.metric, rare.score_baseline) == ("balanced_accuracy", 0.5)
+    assert assess(forward.set_params(scoring="f1_macro"), X, Y).metric == "f1_macro"
+    numbers = assess(WrapperSelector(), *load_diabetes(return_X_y=True), cv=TimeSeriesSplit(3))
+    assert numbers.metric == "r2"
+    assert numbers.score_baseline <= 0 < 0.4 < numbers.score
+
+
+def test_leave_one_out_gives_one_pooled_score():
+    result = assess(SelectKBest(k=3), X[::6], Y[::6], estimator="lda", cv="loo")
+    assert (len(result.scores), len(result.supports)) == (1, 30)
+    assert result.score > 0.8
+
+
+def test_something_that_is_no_selector_is_refused():
+    with pytest.raises(TypeError, match="get_support"):
+        assess(GaussianNB(), X, Y)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(
+    arrays.arrays(np.float64, arrays.array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=12)),
+    st.sampled_from([2, 5, "loo"]),
+    st.data(),
+)
+def test_any_table_gives_an_assessment_or_a_clear_error(X, cv, data):
+    y = data.draw(arrays.arrays(np.int8, len(X), elements=st.integers(0, 2)))
+    try:
+        result = assess(WrapperSelector(search=Bagged(2)), X, y, cv=cv)
+    except ValueError:
+        return
+    assert result.frequency.between(0, 1).all()
+
+
+def test_the_plots_show_what_was_found():
+    from matplotlib.figure import Figure
+
+    named = X.rename(columns={"flavanoids": r"$\undefined$"})
+    selector = WrapperSelector("lda", search="sffs").fit(named, Y)
+    figure = Figure()
+    sizes, trace, bars = figure.subplots(3)
+    curve, ring = plot.score_by_size(selector, ax=sizes).lines
+    assert list(curve.get_xdata()) == list(range(1, 14))
+    assert ring.get_xydata().tolist() == [[selector.support_.sum(), selector.search_score_]]
+    assert plot.search_trace(selector, ax=trace).lines[1].get_ydata()[-1] == selector.search_score_
+    result = assess(selector, named, Y)
+    widths = [bar.get_width() for bar in plot.selection_frequency(result, top=4, ax=bars).patches]
+    assert widths == result.frequency.nlargest(4).tolist()
+    figure.draw_without_rendering()

@@ -1,0 +1,152 @@
+"""Checkpoints, and real processes that are killed or interrupted."""
+
+import json
+import signal
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.naive_bayes import GaussianNB
+
+from spinsift.selection import Bagged, WrapperSelector
+from tests.selection.landscapes import landscape, search
+
+X, Y = load_wine(return_X_y=True)
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+COUNTED_FIT = """
+    import json, os, signal, sys
+    from sklearn.datasets import load_iris
+    from sklearn.naive_bayes import GaussianNB
+    from spinsift.selection import WrapperSelector
+
+    def scorer(model, X, y):
+        if len(subsets) == int(sys.argv[2]):
+            os.kill(os.getpid(), signal.SIGKILL)
+        subsets.append(list(X.columns))
+        print(json.dumps(subsets[-1]), flush=True)
+        return model.score(X, y)
+
+    subsets, split = [], [(range(0, 150, 2), range(1, 150, 2))]
+    selector = WrapperSelector(
+        GaussianNB(), search="tfs", scoring=scorer, cv=split, checkpoint=sys.argv[1]
+    ).fit(*load_iris(return_X_y=True, as_frame=True))
+    print(json.dumps([selector.n_evaluations_, selector.history_.to_numpy().tolist()]))
+"""
+
+LONG_FIT = """
+    import sys
+    import numpy as np
+    from spinsift.selection import Bagged, Tabu, WrapperSelector
+
+    def announce(done, total):
+        if done >= 2:
+            print("busy", flush=True)
+
+    X = np.random.default_rng(0).normal(size=(300, 30))
+    for search in Tabu(10**9), Bagged(10**5):
+        selector = WrapperSelector("1nn", search=search, progress=announce, n_jobs=2)
+        try:
+            selector.fit(X, X[:, 7] > 0)
+        except KeyboardInterrupt:
+            print(selector.stop_reason_, selector.support_[7], flush=True)
+"""
+
+
+def python(script, *arguments):
+    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def stored_bytes(folder):
+    return sum(path.stat().st_size for path in folder.glob("*/*"))
+
+
+@posix_only
+def test_a_killed_run_resumes_without_repeating_evaluations(tmp_path):
+    def run(folder, fatal_call):
+        with python(COUNTED_FIT, tmp_path / folder, fatal_call) as process:
+            return [json.loads(line) for line in process.stdout], process.wait()
+
+    before, status = run("shared", 6)
+    assert (len(before), status) == (6, -signal.SIGKILL)
+    assert before + run("shared", -1)[0] == run("unbroken", -1)[0]
+
+
+@posix_only
+def test_ctrl_c_leaves_the_best_so_far():
+    with python(LONG_FIT) as process:
+        try:
+            for _ in range(2):
+                assert process.stdout.readline() == "busy\n"
+                process.send_signal(signal.SIGINT)
+                assert next(x for x in process.stdout if x != "busy\n") == "interrupted True\n"
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("method", [Bagged(6), "tfs"])
+def test_a_native_search_resumes_to_the_same_result(tmp_path, method):
+    options = {"search": method, "scoring": "neg_brier_score"}
+    unbroken = WrapperSelector(**options, checkpoint=tmp_path / "unbroken").fit(X, Y)
+    WrapperSelector(**options, checkpoint=tmp_path / "cut").fit(X, Y)
+    for path in (tmp_path / "cut").glob("*/*"):
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 7])
+    resumed = WrapperSelector(**options, checkpoint=tmp_path / "cut").fit(X, Y)
+    for other in resumed, WrapperSelector(**options).fit(X, Y):
+        pd.testing.assert_frame_equal(other.history_, unbroken.history_, check_exact=True)
+    assert stored_bytes(tmp_path / "cut") < stored_bytes(tmp_path / "unbroken") + 200
+
+
+def test_a_larger_budget_goes_on_from_a_smaller(tmp_path):
+    options = {"search": "sffs", "checkpoint": tmp_path}
+    first = search(landscape(0), 6, max_evaluations=9, **options)
+    second = search(landscape(0), 6, **options)
+    assert first.asked_ + second.asked_ == search(landscape(0), 6, search="sffs").asked_
+
+
+def test_other_data_estimators_and_scorers_share_a_folder_and_no_scores(tmp_path):
+    changed = X.copy()
+    changed[0, 0] += 1
+    fits = [
+        (X, Y, {}),
+        (changed, Y, {}),
+        (X, np.roll(Y, 30), {}),
+        (X, Y, {"random_state": 1}),
+        (X, Y, {"estimator": GaussianNB(var_smoothing=1)}),
+        (X, Y, {"feature_groups": [[0, 1]]}),
+        (X, Y, {"scoring": lambda model, X, y: 1.0}),
+        (X, Y, {"scoring": lambda model, X, y: 2.0}),
+    ]
+    for count, (table, y, options) in enumerate(fits, 1):
+        selector = WrapperSelector(GaussianNB(), cv=2, max_evaluations=1, checkpoint=tmp_path)
+        for _ in range(2):
+            selector.set_params(**options).fit(table, y)
+        assert len(list(tmp_path.glob("*/*"))) == count
+
+
+def test_a_damaged_score_is_computed_again(tmp_path):
+    first = search(landscape(0), 4, checkpoint=tmp_path)
+    (path,) = tmp_path.glob("*/*")
+    content = bytearray(path.read_bytes())
+    content[20 + 23] ^= 0x40
+    path.write_bytes(content)
+    assert search(landscape(0), 4, checkpoint=tmp_path).asked_ == first.asked_[:1]
+
+
+def test_another_format_version_is_refused(tmp_path):
+    selector = WrapperSelector("lda", search="forward", checkpoint=tmp_path).fit(X, Y)
+    (path,) = tmp_path.glob("*/*")
+    path.write_bytes(path.read_bytes().replace(b"scores\n\x01", b"scores\n\x02"))
+    with pytest.raises(ValueError, match="format version 2"):
+        selector.fit(X, Y)
+
+
+def test_a_file_is_no_checkpoint_folder(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(NotADirectoryError, match="must be a folder"):
+        WrapperSelector(checkpoint=tmp_path / "notes").fit(X, Y)
