@@ -1,0 +1,39 @@
+"""Tables for the benchmarks of the searches."""
+
+import numpy as np
+import pandas as pd
+
+from benches.peers.harness import data
+
+_COMPRESSED = {"arrhythmia", "colon", "madelon", "mfeat", "spambase", "splice", "lung"}
+
+
+def table(name):
+    """The features and classes of a reference table."""
+    X = pd.read_csv(data(f"tables/{name}.csv{'.gz' if name in _COMPRESSED else ''}"))
+    return X.drop(columns="class"), X["class"].to_numpy()
+
+
+def paper_table(name):
+    """A table as the TFS paper has it: its categorical sets hold only categories."""
+    X, y = table(name)
+    if name == "splice":
+        rows = X.isin(list("ACGT")).all(axis=1)
+    elif name == "hepatitis":
+        X = X.drop(columns=["PROTIME", "ALK_PHOSPHATE"])
+        rows = X.notna().all(axis=1)
+    elif name == "spect":
+        rows = np.ones(len(X), bool)
+    else:
+        return X, y
+    return X[rows].astype(str), y[rows]
+
+
+def planted(n_rows, n_columns, n_signals, shift, *, positives=0.5, seed=0):
+    """Gaussian noise in which some columns are shifted in one class; rows sorted by class."""
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((n_rows, n_columns))
+    y = (np.arange(n_rows) >= n_rows * (1 - positives)).astype(int)
+    signals = np.sort(random.choice(n_columns, n_signals, replace=False))
+    X[:, signals] += shift * y[:, None]
+    return X, y, signals
