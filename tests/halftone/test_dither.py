@@ -319,3 +319,12 @@ def test_progress_reaches_its_total(options):
 def test_bad_options_are_named(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         dither(noise((3, 3)), **options)
+
+
+@pytest.mark.parametrize("kernel", ["floyd-steinberg", "stucki", "bayer"])
+@pytest.mark.parametrize("colors", [noise((256, 3)), noise((41, 3)) // 3], ids=["spread", "dense"])
+def test_the_shortcut_for_large_images_and_palettes_changes_nothing(kernel, colors):
+    y, x = np.ogrid[:600, :128]
+    image = (np.dstack(np.broadcast_arrays(2 * x, 11 * y, x + y)) % 256).astype(np.uint8)
+    options = {"kernel": kernel, "palette": colors, "fit_range": False}
+    np.testing.assert_array_equal(dither(image, **options)[:20], dither(image[:20], **options))

@@ -7,10 +7,11 @@ def dither(
     pixels: Any,
     size: tuple[int, int],
     inks: tuple[bytes, bytes],
-    settings: tuple[tuple[Any, ...], tuple[Any, ...]],
+    settings: tuple[tuple[Any, ...], ...],
     output: Any,
     run: Run,
 ) -> None: ...
+def grey_depth(greys: Any) -> int: ...
 def pack_pixels(
     pixels: Any, width: int, layout: tuple[int, bool, bool, int, int], output: Any, run: Run
 ) -> None: ...

@@ -135,8 +135,11 @@ class _Job(NamedTuple):
         from spinsift.io._encoders import Indexed
 
         plan = self.plan
-        flat = flatten(page, plan.has_color, plan.input_levels, plan.background)
-        pixels = pixels_of(self.panel.place(flat, page.info.get("dpi")), plan.has_color)
+        if self.panel.rotate or self.panel.size:
+            flat = flatten(page, plan.has_color, plan.input_levels, plan.background)
+            pixels = pixels_of(self.panel.place(flat, page.info.get("dpi")), plan.has_color)
+        else:
+            pixels = plan.pixels_of(page)
         pixels = pixels._replace(dpi=self.dpi or pixels.dpi)
         if self.layout:
             return self.layout.pack(plan.dither(pixels, plan.inks._code_bytes, n_jobs, progress))

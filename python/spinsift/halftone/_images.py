@@ -21,7 +21,7 @@ _HUGE_PAGES_FROM = 4 << 20
 
 
 class Pixels(NamedTuple):
-    """Opaque pixels in row-major order: 8-bit grey, 16-bit grey or 8-bit RGB."""
+    """Pixels in row-major order: 16-bit grey, or 8-bit grey, RGB or RGBA."""
 
     data: Any
     size: tuple[int, int]
@@ -40,13 +40,19 @@ def pixels_of(
     if input_levels is None and _is_plain_grey(image):
         return Pixels(image, image.shape[::-1])
     if not is_pillow(image):
-        array = opaque_array(image, input_levels=input_levels, background=background)
+        import spinsift.halftone._arrays as _arrays
+
+        array = _arrays.full_range(_arrays.as_array(image, "image"), input_levels, "image")
+        array = array[..., [0, 0, 0, 1]].copy(order="C") if array.shape[2:] == (2,) else array
         return Pixels(array, array.shape[1::-1])
     import spinsift.halftone._pillow as _pillow
 
     _core.check_dither_size(*image.size, 4)
     image = _pillow.settle(image)
-    flat = _pillow.flatten(image, color, input_levels, background)
+    if input_levels is None and image.has_transparency_data and image.mode[0] not in "IF":
+        flat = _pillow.with_alpha(image)
+    else:
+        flat = _pillow.flatten(image, color, input_levels, background)
     return Pixels(_bytes_of(flat), flat.size, image.info.get("dpi"))
 
 
@@ -69,17 +75,15 @@ def _bytes_of(image: Image.Image) -> Any:
     return buffer
 
 
-def opaque_array(
-    image: Any, *, input_levels: int | None = None, background: RGB = WHITE, name: str = "image"
-) -> NDArray[Any]:
+def opaque_array(image: Any, background: RGB = WHITE, name: str = "image") -> NDArray[Any]:
     """Return C-ordered uint8 or uint16 rows x columns, or uint8 rows x columns x 3."""
     import spinsift.halftone._arrays as _arrays
 
     if is_pillow(image):
         from spinsift.halftone._pillow import flatten, settle
 
-        image, input_levels = flatten(settle(image), True, input_levels, background, name), None
-    array = _arrays.full_range(_arrays.as_array(image, name), input_levels, name)
+        image = flatten(settle(image), background=background, name=name)
+    array = _arrays.full_range(_arrays.as_array(image, name), None, name)
     if array.ndim == 2 or array.shape[2] == 3:
         return array
     from PIL import Image

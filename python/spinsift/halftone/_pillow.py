@@ -64,6 +64,12 @@ def flatten(
     return image
 
 
+def with_alpha(image: Image.Image) -> Image.Image:
+    """Return an 8-bit image in mode "RGBA"."""
+    image = image.convert("LA") if image.mode == "La" else image
+    return image if image.mode == "RGBA" else image.convert("RGBA")
+
+
 def _orientation(image: Image.Image) -> Any:
     if image.format in ("TIFF", "PNG") or "exif" in image.info or "xmp" in image.info:
         try:
@@ -152,8 +158,7 @@ def _from_print_colors(image: Image.Image, name: str) -> Image.Image:
 
 def _over(image: Image.Image, background: RGB) -> Image.Image:
     stays_grey = image.mode in _GREY_MODES and len(set(background)) == 1
-    image = image.convert("LA") if image.mode == "La" else image
-    layer = image if image.mode == "RGBA" else image.convert("RGBA")
+    layer = with_alpha(image)
     canvas = Image.new("RGB", image.size, background)
     canvas.paste(layer, mask=layer)
     return canvas.convert("L") if stays_grey else canvas

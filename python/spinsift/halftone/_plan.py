@@ -19,7 +19,7 @@ _FEW_PIXELS = 1 << 16
 class Plan(NamedTuple):
     """How to dither. ``shown`` and ``indexes`` are tables with the bytes to write for each ink."""
 
-    settings: tuple[tuple[Any, ...], tuple[Any, ...]]
+    settings: tuple[tuple[Any, ...], ...]
     inks: Palette
     has_color: bool
     input_levels: int | None
@@ -93,13 +93,13 @@ def make_plan(
     inks = greys(levels) if palette is None else as_palette(palette)
     if input_levels is not None:
         input_levels = check_integer("input_levels", input_levels, 2, 2**32)
-    colors = inks._color_bytes
+    colors, under = inks._color_bytes, as_rgb(background, "background")
     return Plan(
-        settings=((*method, check_number("strength", strength)), tone),
+        settings=((*method, check_number("strength", strength)), tone, under),
         inks=inks,
         has_color=not colors[::3] == colors[1::3] == colors[2::3],
         input_levels=input_levels,
-        background=as_rgb(background, "background"),
+        background=under,
         shown=colors[::3] if palette is None else colors,
         indexes=bytes(range(len(inks.colors))),
     )

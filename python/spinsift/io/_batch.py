@@ -222,6 +222,9 @@ def _spread(
         finally:
             brake.pulled = True
         return
+    if _cores(n_jobs) == 1:
+        yield from (_convert(function, task, 1, False) for task in tasks)
+        return
     from concurrent.futures import ThreadPoolExecutor
 
     threads = max(1, _cores(n_jobs) // len(tasks))

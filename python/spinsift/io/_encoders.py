@@ -10,9 +10,10 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from PIL import Image
 
-from spinsift.halftone._images import Pixels, is_pillow, to_pillow
+from spinsift import _core
+from spinsift.halftone._images import Pixels, is_pillow, pixels_of, to_pillow
 from spinsift.halftone._pack import Layout, bits_for
-from spinsift.halftone._palettes import Palette, as_rgb, greys
+from spinsift.halftone._palettes import Palette, greys
 from spinsift.halftone._pillow import flatten, settle
 from spinsift.halftone._plan import make_plan
 
@@ -21,12 +22,16 @@ Encoder: TypeAlias = Callable[[Sequence[Any], BinaryIO, Dpi], None]
 
 PAGED_SUFFIXES = (".tif", ".tiff")
 
+_LOSSY_SUFFIXES = (".jpg", ".jpeg")
 _MOST_COLORS = 16
 _INCHES_A_METRE = 1 / 0.0254
 
 
 class Indexed(NamedTuple):
-    """A halftone as one index a byte, which a format can pack without going through Pillow."""
+    """A halftone that a format can pack without going through Pillow.
+
+    Each byte is an index or, for 2, 4 or 16 evenly spaced greys, the grey whose low bits that is.
+    """
 
     pixels: Pixels
     palette: Palette
@@ -41,6 +46,8 @@ class Indexed(NamedTuple):
         if self.has_greys(2):
             return to_pillow(self.pixels, "1", self.palette)
         image = to_pillow(self.pixels, "P", self.palette)
+        if self.has_greys(4, 16):
+            image.putpalette(self.palette._color_bytes * (256 // len(self.palette.colors)))
         return image.convert("L") if self.has_greys(*range(257)) else image
 
 
@@ -57,40 +64,41 @@ def _encode(suffix: str, pages: Sequence[Any], file: BinaryIO, dpi: Dpi) -> None
         raise ValueError("there are no pages to write")
     if len(pages) > 1 and suffix not in PAGED_SUFFIXES:
         raise ValueError(f"a {suffix} file holds one page, not {len(pages)}: use .tif")
-    _ENCODERS[suffix]([_prepared(page, suffix == ".pbm") for page in pages], file, dpi)
+    _ENCODERS[suffix]([_prepared(page, suffix) for page in pages], file, dpi)
 
 
-def _prepared(page: Any, is_bilevel: bool) -> Indexed | Image.Image:
+def _prepared(page: Any, suffix: str) -> Indexed | Image.Image:
     """Return a page as indexes if it is plainly a halftone, and otherwise as a Pillow image."""
     if isinstance(page, Indexed):
         return page
-    from_array = not is_pillow(page)
-    if from_array:
+    array = None
+    if not is_pillow(page):
         from spinsift.halftone._arrays import as_array, full_range
 
-        page = Image.fromarray(full_range(as_array(page, "image"), None, "image"))
-    if 0 in page.size:
-        raise ValueError(f"an image of {page.width} x {page.height} pixels cannot be written")
-    page = settle(page)
-    palette = _palette_of(page, may_be_solid=from_array or is_bilevel)
-    if palette is None:
-        return page
-    nearest = make_plan(palette=palette, strength=0, fit_range=False)
-    return Indexed(nearest.dither(nearest.pixels_of(page), nearest.indexes, None, False), palette)
+        array = full_range(as_array(page, "image"), None, "image")
+    image = settle(page) if array is None else Image.fromarray(array)
+    if 0 in image.size:
+        raise ValueError(f"an image of {image.width} x {image.height} pixels cannot be written")
+    if image.has_transparency_data or (suffix in _LOSSY_SUFFIXES and image.mode != "1"):
+        return image
+    if image.mode == "RGB" or (image.mode == "P" and suffix == ".pbm"):
+        return _few_colors(image if image.mode == "RGB" else image.convert("RGB")) or image
+    if image.mode not in ("1", "L"):
+        return image
+    pixels = pixels_of(image if array is None else array, False)
+    # An image that was given in mode "L" reads back in mode "L".
+    stays_grey = array is None and image.mode == "L" and suffix != ".pbm"
+    bits = max(_core.grey_depth(pixels.data), 2 if stays_grey else 1)
+    return Indexed(pixels, greys(2**bits)) if bits < 8 else image
 
 
-def _palette_of(image: Image.Image, *, may_be_solid: bool) -> Palette | None:
-    if image.has_transparency_data or image.mode not in ("1", "L", "RGB"):
+def _few_colors(image: Image.Image) -> Indexed | None:
+    used: list[Any] = sorted(color for _, color in image.getcolors(_MOST_COLORS) or ())
+    if len(used) < 2:
         return None
-    if image.mode == "1":
-        return greys(2)
-    used = {as_rgb(color, "image") for _, color in image.getcolors(_MOST_COLORS) or ()}
-    if len(used) < (1 if may_be_solid else 2):
-        return None
-    for ladder in map(greys, (2, 4, 16)):
-        if used <= set(ladder.colors):
-            return ladder
-    return Palette(sorted(used)) if image.mode == "RGB" and len(used) > 1 else None
+    nearest = make_plan(palette=used, strength=0, fit_range=False)
+    pixels = nearest.dither(nearest.pixels_of(image), nearest.indexes, None, False)
+    return Indexed(pixels, nearest.inks)
 
 
 def _as_pillow(page: Indexed | Image.Image, modes: Sequence[str]) -> Image.Image:

@@ -114,7 +114,7 @@ def write_image(
     """Write an image, whole or not at all, in the format of the path's suffix.
 
     A halftone takes as few bits as it needs: a 1-bit, 2-bit, 4-bit or palette PNG, a PBM, or a
-    Group 4 TIFF. JPEG is refused for it, as that would smear its dots.
+    Group 4 TIFF. An image in mode "1" or "P" is refused as JPEG, which would smear its dots.
 
     Parameters
     ----------

@@ -3,15 +3,17 @@
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use spinsift::halftone::dither::{Image, Inks, Mask, Method, Options, Packing, Pixels, Tone};
+use spinsift::halftone::dither::{
+    self as core, Image, Inks, Mask, Method, Options, Packing, Pixels, Tone,
+};
 use spinsift::{invalid, memory};
 
 use super::KernelArgument;
 use crate::running::{Run, to_python};
 
-/// The method and tone of a `spinsift.halftone._plan.Plan`.
+/// The method, tone and background of a `spinsift.halftone._plan.Plan`.
 #[derive(FromPyObject)]
-struct Settings(MethodFields, ToneFields);
+struct Settings(MethodFields, ToneFields, (u8, u8, u8));
 
 /// Kernel, thresholds, serpentine and strength.
 type MethodFields = (KernelArgument, Option<Vec<Vec<f64>>>, bool, f64);
@@ -43,86 +45,97 @@ fn check_dither_size(width: usize, height: usize, bytes_each: usize) -> PyResult
     memory::require((width * height).saturating_mul(bytes_each), "the image").map_err(to_python)
 }
 
-/// Dithers pixels of one (grey), two (16-bit grey) or three (RGB) bytes each into `output`.
+/// Dithers pixels of one (grey), two (16-bit grey), three (RGB) or four (RGBA) bytes each into `output`.
 #[pyfunction]
 fn dither(
-    pixels: &Bound<'_, PyAny>,
+    py: Python<'_>,
+    pixels: Buffer,
     size: (usize, usize),
     inks: (&[u8], &[u8]),
     settings: Settings,
-    output: &Bound<'_, PyAny>,
+    mut output: Buffer,
     run: Run,
 ) -> PyResult<()> {
-    let (py, (width, height), (colours, codes)) = (pixels.py(), size, inks);
-    let mut buffers = Buffers::new(pixels, output)?;
-    let (bytes, output) = buffers.slices();
+    let (bytes, (width, height), (colours, codes)) = (pixels.bytes(), size, inks);
+    let output = output.bytes_apart_from(bytes)?;
     run.call(py, |runtime| {
         let pixels = match bytes.len().checked_div(width.saturating_mul(height)) {
             Some(2) => Pixels::Grey16(
                 bytemuck::try_cast_slice(bytes).map_err(|_| invalid!("image is not aligned"))?,
             ),
             Some(3) => Pixels::Rgb(bytes.as_chunks().0),
+            Some(4) => Pixels::Rgba(bytes.as_chunks().0, settings.2.into()),
             _ => Pixels::Grey(bytes),
         };
         let image = Image::new(pixels, width, height)?;
         let inks = Inks::new(colours.as_chunks().0, codes)?;
-        spinsift::halftone::dither::dither(&image, &inks, &settings.options()?, output, runtime)
+        core::dither(&image, &inks, &settings.options()?, output, runtime)
     })
 }
 
 /// Packs rows of one byte a pixel into `output`. `layout` holds the fields of [`Packing`].
 #[pyfunction]
 fn pack_pixels(
-    pixels: &Bound<'_, PyAny>,
+    py: Python<'_>,
+    pixels: Buffer,
     width: usize,
     layout: (u32, bool, bool, usize, u8),
-    output: &Bound<'_, PyAny>,
+    mut output: Buffer,
     run: Run,
 ) -> PyResult<()> {
     let (bits, invert, low_first, align, blank) = layout;
     let packing = Packing { bits, invert, low_first, align, blank };
-    let mut buffers = Buffers::new(pixels, output)?;
-    let (input, output) = buffers.slices();
-    run.call(pixels.py(), |runtime| packing.pack(input, width, output, runtime))
+    let output = output.bytes_apart_from(pixels.bytes())?;
+    run.call(py, |runtime| packing.pack(pixels.bytes(), width, output, runtime))
 }
 
-/// A buffer to read and a separate one to write, both in row-major order.
-struct Buffers {
-    input: PyUntypedBuffer,
-    output: PyUntypedBuffer,
+/// The fewest bits whose evenly spaced greys include every byte of `greys`.
+#[pyfunction]
+fn grey_depth(py: Python<'_>, greys: Buffer) -> u32 {
+    py.detach(|| core::grey_depth(greys.bytes()))
 }
 
-impl Buffers {
-    fn new(input: &Bound<'_, PyAny>, output: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let (input, output) = (PyUntypedBuffer::get(input)?, PyUntypedBuffer::get(output)?);
-        let [read, written] = [&input, &output]
-            .map(|buffer| buffer.buf_ptr().addr()..buffer.buf_ptr().addr() + buffer.len_bytes());
-        let apart = read.end <= written.start || written.end <= read.start;
-        if !(input.is_c_contiguous() && output.is_c_contiguous() && !output.readonly() && apart) {
-            return Err(PyValueError::new_err(
-                "expected C-contiguous buffers, one of them writable",
-            ));
+/// A buffer in row-major order.
+struct Buffer(PyUntypedBuffer);
+
+impl FromPyObject<'_, '_> for Buffer {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let buffer = PyUntypedBuffer::get(&object)?;
+        if !buffer.is_c_contiguous() {
+            return Err(PyValueError::new_err("expected a C-contiguous buffer"));
         }
-        Ok(Self { input, output })
+        Ok(Self(buffer))
+    }
+}
+
+impl Buffer {
+    fn bytes(&self) -> &[u8] {
+        match self.0.len_bytes() {
+            0 => &[],
+            // SAFETY: the buffer is contiguous, its owner cannot free or resize it while the view
+            // is held, and any bytes are valid `u8`.
+            length => unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), length) },
+        }
     }
 
-    fn slices(&mut self) -> (&[u8], &mut [u8]) {
-        let Self { input, output } = self;
-        if input.len_bytes() == 0 || output.len_bytes() == 0 {
-            return (&[], &mut []);
+    /// The bytes to write, if they are writable and apart from those being read.
+    fn bytes_apart_from(&mut self, read: &[u8]) -> PyResult<&mut [u8]> {
+        let (read, written) = (read.as_ptr_range(), self.bytes().as_ptr_range());
+        if self.0.readonly() || (read.start < written.end && written.start < read.end) {
+            return Err(PyValueError::new_err("expected a separate, writable buffer"));
         }
-        // SAFETY: `new` checked that both are contiguous and do not overlap. Their owners cannot
-        // free or resize them while the views are held, and any bytes are valid `u8`.
-        unsafe {
-            (
-                std::slice::from_raw_parts(input.buf_ptr().cast(), input.len_bytes()),
-                std::slice::from_raw_parts_mut(output.buf_ptr().cast(), output.len_bytes()),
-            )
-        }
+        Ok(match self.0.len_bytes() {
+            0 => &mut [],
+            // SAFETY: as in `bytes`, and the only other slice of this call does not overlap it.
+            length => unsafe { std::slice::from_raw_parts_mut(self.0.buf_ptr().cast(), length) },
+        })
     }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(grey_depth, module)?)?;
     module.add_function(wrap_pyfunction!(check_dither_size, module)?)?;
     module.add_function(wrap_pyfunction!(dither, module)?)?;
     module.add_function(wrap_pyfunction!(pack_pixels, module)?)?;

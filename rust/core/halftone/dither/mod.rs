@@ -35,7 +35,7 @@ mod weights;
 
 pub use inks::Inks;
 pub use mask::Mask;
-pub use pack::Packing;
+pub use pack::{Packing, grey_depth};
 pub use source::{Image, MAX_PIXELS, MAX_SIDE, Pixels};
 pub use tone::Tone;
 

@@ -118,6 +118,22 @@ impl Nearest {
             + self.constant[index]
     }
 
+    /// The least score for one pixel, trying several colours at once.
+    #[inline(always)]
+    fn least<S: Simd>(&self, simd: S, [red, green, blue]: [i16; 3]) -> i32 {
+        let red_green: Lanes<S> = i32x8::splat(simd, pair(red, green)).bitcast();
+        let blue: Lanes<S> = i32x8::splat(simd, pair(blue, 0)).bitcast();
+        let mut best = i32x8::splat(simd, i32::MAX);
+        for start in (0..self.count.min(MAX_INKS)).step_by(GROUP) {
+            let first: Lanes<S> =
+                i32x8::from_slice(simd, &self.red_green[start..][..GROUP]).bitcast();
+            let second: Lanes<S> = i32x8::from_slice(simd, &self.blue[start..][..GROUP]).bitcast();
+            let product = red_green.pairwise_dot_product(first) + blue.pairwise_dot_product(second);
+            best = best.min(product + i32x8::from_slice(simd, &self.constant[start..][..GROUP]));
+        }
+        best.reduce_min()
+    }
+
     /// The colours that have these indexes.
     #[inline(always)]
     fn colours<S: Simd>(&self, simd: S, indexes: Lanes<S>) -> [Lanes<S>; 3] {
@@ -167,18 +183,8 @@ impl SerialQuantiser<3> for Nearest {
     #[inline(always)]
     fn quantise_one<S: Simd>(&self, simd: S, wanted: [i32; 3]) -> (i16, [i32; 3]) {
         let clipped = wanted.map(|value| value.max(0).min(self.top.into()));
-        let [red, green, blue] = clipped.map(|value| (value as i16 - self.top / 2) * VALUE_FACTOR);
-        let red_green: Lanes<S> = i32x8::splat(simd, pair(red, green)).bitcast();
-        let blue: Lanes<S> = i32x8::splat(simd, pair(blue, 0)).bitcast();
-        let mut best = i32x8::splat(simd, i32::MAX);
-        for start in (0..self.count.min(MAX_INKS)).step_by(GROUP) {
-            let first: Lanes<S> =
-                i32x8::from_slice(simd, &self.red_green[start..][..GROUP]).bitcast();
-            let second: Lanes<S> = i32x8::from_slice(simd, &self.blue[start..][..GROUP]).bitcast();
-            let product = red_green.pairwise_dot_product(first) + blue.pairwise_dot_product(second);
-            best = best.min(product + i32x8::from_slice(simd, &self.constant[start..][..GROUP]));
-        }
-        let index = usize::from(best.reduce_min() as u8);
+        let values = clipped.map(|value| (value as i16 - self.top / 2) * VALUE_FACTOR);
+        let index = usize::from(self.least(simd, values) as u8);
         let error = [0, 1, 2].map(|at| clipped[at] - i32::from(self.channels[at][index]));
         (index as i16, error)
     }

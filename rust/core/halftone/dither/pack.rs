@@ -155,3 +155,18 @@ impl Packing {
         misfits
     }
 }
+
+/// The fewest bits, of 1, 2, 4 and 8, whose evenly spaced greys include all of these.
+///
+/// Such a grey repeats one pattern of that many bits, so turning it that far leaves it as it is.
+pub fn grey_depth(greys: &[u8]) -> u32 {
+    let mut bits = 1;
+    for block in greys.chunks(4096) {
+        while bits < 8
+            && block.iter().fold(0, |odd, grey| odd | (grey ^ grey.rotate_left(bits))) != 0
+        {
+            bits *= 2;
+        }
+    }
+    bits
+}

@@ -8,13 +8,13 @@ use fearless_simd_macros::simd;
 
 use super::Canvas;
 use super::quantiser::SerialQuantiser;
-use super::source::Source;
+use super::source::{MAX_READ, Source};
 use super::weights::{Weights, receive_one};
 use crate::halftone::kernels::MAX_REACH;
 use crate::{Result, Runtime, memory};
 
 /// Columns done at a time, which stay in the first-level cache.
-const PIECE: usize = 1024;
+const PIECE: usize = MAX_READ;
 
 pub fn diffuse<const C: usize>(
     source: &impl Source<C>,

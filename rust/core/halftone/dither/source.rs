@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::{prelude::*, u8x16};
+use fearless_simd_macros::simd;
 
 use super::inks::{Inks, luma};
 use super::lanes::{LANES, Lanes, each_window, multiply_high};
@@ -19,6 +20,8 @@ pub enum Pixels<'a> {
     Grey(&'a [u8]),
     Grey16(&'a [u16]),
     Rgb(&'a [[u8; 3]]),
+    /// With the colour that shows through.
+    Rgba(&'a [[u8; 4]], [u8; 3]),
 }
 
 impl<'a> Pixels<'a> {
@@ -28,6 +31,7 @@ impl<'a> Pixels<'a> {
             Self::Grey(all) => &all[pixels],
             Self::Grey16(all) => bytemuck::cast_slice(&all[pixels]),
             Self::Rgb(all) => all[pixels].as_flattened(),
+            Self::Rgba(all, _) => all[pixels].as_flattened(),
         }
     }
 }
@@ -47,6 +51,7 @@ impl<'a> Image<'a> {
             Pixels::Grey(pixels) => pixels.len(),
             Pixels::Grey16(pixels) => pixels.len(),
             Pixels::Rgb(pixels) => pixels.len(),
+            Pixels::Rgba(pixels, _) => pixels.len(),
         };
         ensure!(count == width * height, "image has {count} pixels, not {width} x {height}");
         Ok(Self { pixels, width, height })
@@ -70,6 +75,9 @@ impl<'a> Image<'a> {
         self.height
     }
 }
+
+/// The most pixels that one [`Source::read`] takes.
+pub const MAX_READ: usize = 1024;
 
 /// Gives the working values of pixels, in `C` channels.
 pub trait Source<const C: usize>: Sync {
@@ -124,32 +132,28 @@ impl Source<1> for GreySource<'_> {
     #[inline(always)]
     fn read<S: Simd>(&self, simd: S, pixels: Range<usize>, channels: [&mut [i16]; 1]) {
         let values = &mut channels[0][..pixels.len()];
-        let scale = |value: u16, by: u16| ((u32::from(value) * u32::from(by)) >> 16) as i16;
-        match (self.pixels, &self.curve) {
-            (Pixels::Grey(all), &Curve::Proportional(by)) => {
-                scale_bytes(simd, &all[pixels], by, values);
-            }
+        let mut buffer;
+        let greys = match (self.pixels, &self.curve) {
             (Pixels::Grey16(all), &Curve::Proportional(by)) => {
-                convert(&all[pixels], values, |grey| scale(grey, by));
-            }
-            (Pixels::Rgb(all), &Curve::Proportional(by)) => {
-                convert(&all[pixels], values, |rgb| scale(u16::from(luma(rgb)) * 257, by));
-            }
-            (Pixels::Grey(all), Curve::Table(table)) => {
-                let table = &table[..1 << 8];
-                convert(&all[pixels], values, |grey| table[usize::from(grey)]);
+                let scale = |grey| ((u32::from(grey) * u32::from(by)) >> 16) as i16;
+                return convert(&all[pixels], values, scale);
             }
             (Pixels::Grey16(all), Curve::Table(table)) => {
                 let table = &table[..1 << 16];
-                convert(&all[pixels], values, |grey| table[usize::from(grey)]);
+                return convert(&all[pixels], values, |grey| table[usize::from(grey)]);
             }
-            (Pixels::Rgb(all), Curve::Table(table)) => {
-                // Two passes, as only the first can use vectors.
-                convert(&all[pixels], values, |rgb| luma(rgb).into());
+            (Pixels::Grey(all), _) => &all[pixels],
+            (colours, _) => {
+                buffer = [0; MAX_READ];
+                lumas(simd, colours, pixels, &mut buffer[..values.len()]);
+                &buffer[..values.len()]
+            }
+        };
+        match &self.curve {
+            &Curve::Proportional(by) => scale_bytes(simd, greys, by, values),
+            Curve::Table(table) => {
                 let table = &table[..1 << 8];
-                for value in values {
-                    *value = table[usize::from(*value as u8)];
-                }
+                convert(greys, values, |grey| table[usize::from(grey)]);
             }
         }
     }
@@ -192,15 +196,39 @@ impl Source<3> for ColourSource<'_> {
             Pixels::Grey(all) => self.look_up(&all[pixels], channels, |grey| [grey; 3]),
             Pixels::Grey16(all) => self.look_up(&all[pixels], channels, |v| [(v >> 8) as u8; 3]),
             Pixels::Rgb(all) => self.look_up(&all[pixels], channels, |rgb| rgb),
+            Pixels::Rgba(all, under) => {
+                self.look_up(&all[pixels], channels, |top| over(top, under))
+            }
         }
     }
 }
 
 #[inline(always)]
-fn convert<T: Copy>(pixels: &[T], values: &mut [i16], value_of: impl Fn(T) -> i16) {
+fn convert<A: Copy, B>(pixels: &[A], values: &mut [B], value_of: impl Fn(A) -> B) {
     for (value, &pixel) in values.iter_mut().zip(pixels) {
         *value = value_of(pixel);
     }
+}
+
+/// The greys of colour pixels.
+#[simd]
+fn lumas<S: Simd>(simd: S, image: Pixels, pixels: Range<usize>, greys: &mut [u8]) {
+    match image {
+        Pixels::Rgb(all) => convert(&all[pixels], greys, luma),
+        Pixels::Rgba(all, under) => convert(&all[pixels], greys, |top| luma(over(top, under))),
+        Pixels::Grey(_) | Pixels::Grey16(_) => unreachable!("these have no colour"),
+    }
+}
+
+/// A translucent colour laid over another, rounded as Pillow's `paste` rounds it.
+#[inline(always)]
+fn over(top: [u8; 4], under: [u8; 3]) -> [u8; 3] {
+    let alpha = u16::from(top[3]);
+    let mix = |at: usize| {
+        let sum = u16::from(top[at]) * alpha + u16::from(under[at]) * (255 - alpha) + 128;
+        ((sum + (sum >> 8)) >> 8) as u8
+    };
+    [mix(0), mix(1), mix(2)]
 }
 
 /// Multiplies each byte by 257 × `by` / 2¹⁶, as a whole factor plus a signed fraction.
