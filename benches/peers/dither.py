@@ -30,7 +30,8 @@ from PIL import Image
 source, folder, suffix = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
 for path in sorted(source.iterdir()):
     image = Image.open(path)
-    (image if image.mode == "L" else image.convert("L")).convert("1").save(folder / (path.stem + suffix))
+    grey = image if image.mode == "L" else image.convert("L")
+    grey.convert("1").save(folder / (path.stem + suffix))
 """
 
 

@@ -181,13 +181,14 @@ def test_bad_images_are_named(image, message):
 
 numbers = st.floats() | st.integers() | st.floats(0, 1) | st.none()
 matrices = arrays.arrays(float, arrays.array_shapes(min_side=0, max_side=5), elements=st.floats())
+scalars = numbers | st.booleans() | st.sampled_from(["web", "bayer", "stucki", "red"])
+SCALAR_OPTIONS = "strength gamma black_point white_point dot_gain levels input_levels serpentine"
 hostile_options = st.dictionaries(
-    st.sampled_from(
-        "strength gamma black_point white_point dot_gain levels input_levels linear serpentine "
-        "kernel thresholds palette background".split()
-    ),
-    numbers | st.booleans() | matrices | st.sampled_from(["web", "bayer", "stucki", "red"]),
-    max_size=2,
+    st.sampled_from(SCALAR_OPTIONS.split()), scalars, max_size=2
+) | st.dictionaries(
+    st.sampled_from(["kernel", "thresholds", "palette", "background"]),
+    scalars | matrices,
+    max_size=1,
 )
 
 

@@ -105,7 +105,8 @@ def test_orientation_is_applied_once(tmp_path, options, orientation):
     image.getexif()[274] = orientation
     image.save(tmp_path / "turned", exif=image.getexif(), dpi=(254, 127), **options)
     (page,) = read_pages(tmp_path / "turned")
-    np.testing.assert_array_equal(dither(page, levels=256), ImageOps.exif_transpose(image))
+    for source in (page, Image.open(tmp_path / "turned")):
+        np.testing.assert_array_equal(dither(source, levels=256), ImageOps.exif_transpose(image))
     assert page.info["dpi"] == pytest.approx((127, 254) if orientation > 4 else (254, 127))
 
 
@@ -156,6 +157,16 @@ def test_bad_files_are_named(tmp_path, content, message):
         read_image(tmp_path / "bad.png")
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_truncated_tiff_never_loses_pages_quietly(tmp_path):
+    write_image([DOTS[:2]] * 3, path := tmp_path / "fax.tif", dpi=200)
+    content = path.read_bytes().rstrip(b"\0")
+    for length in range(1, len(content), 7):
+        path.write_bytes(content[:length])
+        with pytest.raises(ValueError, match=r"fax\.tif"):
+            list(read_pages(path))
+
+
 @given(st.sampled_from(list(FILES.values())), st.integers(0, 200), st.binary(max_size=4))
 def test_any_damage_gives_an_image_or_a_message(tmp_path_factory, content, at, patch):
     path = tmp_path_factory.getbasetemp() / "damaged"
@@ -173,7 +184,7 @@ def test_any_damage_gives_an_image_or_a_message(tmp_path_factory, content, at, p
         (GREY, "out.pbm", "only black and white"),
         (RGB, "out.pgm", "only greys"),
         (Image.fromarray(DOTS > 0), "out.jpg", "smear"),
-        ([DOTS, DOTS], "out.png", "one page, not 2"),
+        ([DOTS, DOTS], "out.png", "only one page"),
         (DOTS, "out.doc", "must end in one of"),
         (np.zeros((0, 3), np.uint8), "out.png", "3 x 0 pixels"),
     ],
@@ -194,6 +205,7 @@ COLORS = [(32, 32, 32), (200, 200, 192), (144, 24, 24)]
         ("202020\nC8C8C0\n901818", None),
         ("# measured\n\n#202020 0  # black\n#c8c8c0 1\n#901818 0x3\n", [0, 1, 3]),
         ("name,r,g,b,code\nblack,32,32,32,0\nwhite,200,200,192,1\nred,144,24,24,3\n", [0, 1, 3]),
+        ("code;B;G;R\n0;32;32;32\n1;192;200;200.0\n3;24;24;144", [0, 1, 3]),
         ("#202020;#000\n#c8c8c0;#fff\n#901818;#f00", ["black", "white", "red"]),
         ("GIMP Palette\nName: 3\n#\n 32 32 32\tInk 1\n200 200 192 facade\n144 24 24\n", None),
         ('{"colors": ["#202020", [200, 200, 192], "#901818"], "codes": [0, 1, 3]}', [0, 1, 3]),
@@ -210,6 +222,7 @@ def test_palette_files(tmp_path, text, codes, encoding, end):
     [
         ("#000000\n#fffff\n#ff0000", "line 2"),
         ("#000000\nffffgg\n#ff0000", "line 2"),
+        ("fffffg\n000000\nff0000", "line 1"),
         ("#000000 0\n#ffffff", "some colours have a code"),
         ("0 0 0\n255 255 256", "at most 255"),
         ("0 0 0\n0.5 0.5 0.5", "line 2"),

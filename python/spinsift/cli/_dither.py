@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from pathlib import Path
@@ -12,7 +13,7 @@ import click
 from spinsift import _core
 from spinsift._runtime import Progress
 from spinsift.cli._batch import batch_options, run_batch
-from spinsift.halftone._images import pixels_of
+from spinsift.halftone._images import to_pillow
 from spinsift.halftone._kernels import KERNELS, MASKS
 from spinsift.halftone._pack import Layout, bits_for
 from spinsift.halftone._palettes import PRESETS, Palette
@@ -99,8 +100,6 @@ def dither(**options: Any) -> None:
 
     The exit status is 1 if some files failed, and 2 if all did.
     """
-    from PIL import Image
-
     from spinsift.halftone._panel import Panel
 
     def take(*names: str) -> dict[str, Any]:
@@ -113,37 +112,47 @@ def dither(**options: Any) -> None:
     kernel, palette = take("kernel", "palette").values()
     plan = make_plan(kernel=_kernel(kernel), palette=_palette(palette), **options)
     if place["size"]:
-        _core.check_dither_size(*place["size"], 8)
-    shown = Palette(plan.inks.codes) if as_codes else plan.inks
-    layout = _layout(_suffix(batch), plan.inks, **packing)
-    job = _Job(plan, Panel(**place, background=plan.background), shown, layout, dpi)
-    job(Image.new("L", (1, 1)), n_jobs=1, progress=False)  # so that a bad option is one error
-    run_batch(job, **batch)
+        width, height = place["size"]
+        _core.check_dither_size(width, height, 8)
+    suffix = _suffix(batch)
+    layout = _layout(suffix, plan.inks, **packing)
+    job = _Job(plan, Panel(**place, background=plan.background), as_codes, layout, dpi)
+    _try_out(job, suffix)
+    run_batch(job.convert, **batch)
 
 
 class _Job(NamedTuple):
-    """What is done to each page. A file of codes is ``shown`` with the codes as its colours."""
+    """What is done to each page."""
 
     plan: Plan
     panel: Panel
-    shown: Palette
+    as_codes: bool
     layout: Layout | None
     dpi: tuple[float, float] | None
 
-    def __call__(self, page: Image.Image, *, n_jobs: int | None, progress: Progress) -> Any:
-        from spinsift.halftone._pillow import flatten
+    def convert(self, page: Image.Image, *, n_jobs: int | None, progress: Progress) -> Any:
         from spinsift.io._encoders import Indexed
 
-        plan = self.plan
-        if self.panel.rotate or self.panel.size:
-            flat = flatten(page, plan.has_color, plan.input_levels, plan.background)
-            pixels = pixels_of(self.panel.place(flat, page.info.get("dpi")), plan.has_color)
-        else:
-            pixels = plan.pixels_of(page)
+        plan, inks = self.plan, self.plan.inks
+        pixels = self.panel.pixels_of(page, plan)
         pixels = pixels._replace(dpi=self.dpi or pixels.dpi)
-        if self.layout:
-            return self.layout.pack(plan.dither(pixels, plan.inks._code_bytes, n_jobs, progress))
-        return Indexed(plan.dither(pixels, plan.indexes, n_jobs, progress), self.shown)
+        if self.layout or (self.as_codes and isinstance(inks.blank, int)):
+            codes = plan.dither(pixels, inks._code_bytes, n_jobs, progress)
+            return self.layout.pack(codes) if self.layout else to_pillow(codes, "L", inks)
+        indexes = plan.dither(pixels, plan.indexes, n_jobs, progress)
+        return Indexed(indexes, Palette(inks.codes) if self.as_codes else inks)
+
+
+def _try_out(job: _Job, suffix: str) -> None:
+    """Convert one pixel, so that a bad option or format is one error and not one for each file."""
+    from PIL import Image
+
+    from spinsift.io._encoders import SUFFIXES, encoder_for
+
+    job = job._replace(panel=job.panel._replace(size=None))
+    result = job.convert(Image.new("L", (1, 1)), n_jobs=1, progress=False)
+    if suffix in SUFFIXES:
+        encoder_for(suffix)([result], io.BytesIO(), None)
 
 
 def _kernel(text: str) -> Any:
@@ -172,7 +181,7 @@ def _suffix(batch: dict[str, Any]) -> str:
 def _layout(
     suffix: str, inks: Palette, bits: int | None, invert: bool, bit_order: str, align: int
 ) -> Layout | None:
-    """Return how to pack a raw file, having refused a format that cannot hold these inks."""
+    """Return how to pack a raw file, or None for an image format."""
     from spinsift.io._batch import RAW_SUFFIXES
 
     if suffix not in RAW_SUFFIXES:

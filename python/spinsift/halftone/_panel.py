@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from spinsift.halftone._images import with_dpi
+from spinsift.halftone._images import Pixels, pixels_of
 from spinsift.halftone._palettes import RGB
-from spinsift.halftone._pillow import grey_of
+from spinsift.halftone._pillow import flatten, grey_of
+from spinsift.halftone._plan import Plan
 
 _CLOCKWISE = {
     90: Image.Transpose.ROTATE_270,
@@ -23,14 +24,18 @@ class Panel(NamedTuple):
     fit: str
     background: RGB
 
-    def place(self, image: Image.Image, dpi: tuple[float, float] | None) -> Image.Image:
-        """Return an opaque image as it should lie on the panel, with its DPI."""
+    def pixels_of(self, page: Image.Image, plan: Plan) -> Pixels:
+        """Return the pixels of an upright page as they lie on the panel."""
+        if not (self.rotate or self.size):
+            return plan.pixels_of(page)
+        image = flatten(page, plan.has_color, plan.input_levels, self.background)
+        dpi = page.info.get("dpi")
         if self.rotate:
             image = image.transpose(_CLOCKWISE[self.rotate])
             dpi = dpi[::-1] if dpi and self.rotate != 180 else dpi
         if self.size is not None and image.size != self.size:
             image = self._sized(image, self.size)
-        return with_dpi(image, dpi)
+        return pixels_of(image, plan.has_color)._replace(dpi=dpi)
 
     def _sized(self, image: Image.Image, size: tuple[int, int]) -> Image.Image:
         ratios = [wanted / found for wanted, found in zip(size, image.size, strict=True)]

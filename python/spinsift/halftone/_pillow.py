@@ -5,6 +5,7 @@ from typing import Any
 
 from PIL import Image
 
+from spinsift.halftone._images import with_dpi
 from spinsift.halftone._palettes import RGB, WHITE
 
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _X_RESOLUTION = 258, 262, 274, 282
@@ -29,7 +30,7 @@ def settle(image: Image.Image) -> Image.Image:
     if not (image.format or image.info):
         return image
     sideways = _orientation(image) in (5, 6, 7, 8)
-    image.load()  # which turns a TIFF upright
+    _load(image, sideways)
     settled, dpi = _widened(image), _stated_dpi(image)
     if (turn := _TURNS.get(_orientation(image))) is not None:
         settled = settled.transpose(turn)
@@ -38,8 +39,8 @@ def settle(image: Image.Image) -> Image.Image:
         return image
     settled = settled.copy() if settled is image else settled
     kept = {"transparency", "icc_profile"} & image.info.keys()
-    settled.info = {key: image.info[key] for key in kept} | ({"dpi": dpi} if dpi else {})
-    return settled
+    settled.info = {key: image.info[key] for key in kept}
+    return with_dpi(settled, dpi)
 
 
 def flatten(
@@ -68,6 +69,18 @@ def with_alpha(image: Image.Image) -> Image.Image:
     """Return an 8-bit image in mode "RGBA"."""
     image = image.convert("LA") if image.mode == "La" else image
     return image if image.mode == "RGBA" else image.convert("RGBA")
+
+
+def _load(image: Any, sideways: bool) -> None:
+    """Loading turns a TIFF upright, but scrambles a sideways one that Pillow can map by name."""
+    if not (sideways and image.format == "TIFF"):
+        image.load()
+        return
+    name, image.filename = image.filename, ""
+    try:
+        image.load()
+    finally:
+        image.filename = name
 
 
 def _orientation(image: Image.Image) -> Any:
@@ -144,7 +157,7 @@ def _from_print_colors(image: Image.Image, name: str) -> Image.Image:
         return (
             ImageCms.profileToProfile(
                 image,
-                profile,  # type: ignore[arg-type]
+                profile,
                 screen,
                 ImageCms.Intent.RELATIVE_COLORIMETRIC,
                 outputMode="RGB",

@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -34,7 +36,7 @@ class Conversion:
     input : pathlib.Path
         The file that was read.
     outputs : tuple of pathlib.Path
-        The files that were written; none if there was an error.
+        The files that were written.
     notes : tuple of str
         What the function had to say about the pages.
     error : Exception or None
@@ -67,7 +69,8 @@ def convert_images(
     ----------
     function : callable
         Called as ``function(page, n_jobs=..., progress=...)`` with a Pillow image, as `dither` and
-        `restore` can be. It returns an image, or an image and a note.
+        `restore` can be. It returns an image, or an image and a note. For the format "bin" it
+        returns bytes.
     inputs : path or iterable of paths
         Image files, or folders of them.
     output : path
@@ -146,10 +149,11 @@ def convert_planned(
         if len(tasks) == 1 and "joblib" not in sys.modules:
             return [_convert(function, tasks[0], run.n_jobs, progress)]
         done: list[Conversion] = []
-        for conversion in _spread(function, tasks, run.n_jobs):
-            done.append(conversion)
-            if run.report:
-                run.report(len(done), len(tasks))
+        with closing(_spread(function, tasks, run.n_jobs)) as conversions:
+            for conversion in conversions:
+                done.append(conversion)
+                if run.report:
+                    run.report(len(done), len(tasks))
         return done
 
 
@@ -185,15 +189,19 @@ def _encoder(suffix: str) -> Encoder:
 
 
 def _write_bytes(pages: Any, file: BinaryIO, dpi: Dpi) -> None:
-    if not all(isinstance(page, bytes | bytearray) for page in pages):
-        raise ValueError("only packed bytes can be written to a .bin or .raw file")
-    file.writelines(pages)
+    for page in pages:
+        if not isinstance(page, bytes | bytearray):
+            raise ValueError("only packed bytes can be written to a .bin or .raw file")
+        file.write(page)
 
 
 class _Brake:
     """A progress function by which Ctrl-C, which only the main thread sees, stops the others."""
 
     pulled = False
+
+    def pull(self) -> None:
+        self.pulled = True
 
     def __call__(self, done: int, total: int) -> None:
         if self.pulled:
@@ -202,37 +210,42 @@ class _Brake:
 
 def _spread(
     function: Callable[..., Any], tasks: list[Task], n_jobs: int | None
-) -> Iterator[Conversion]:
+) -> Generator[Conversion, None, None]:
     """Convert files side by side, in order.
 
     Importing joblib takes as long as dozens of photographs, and nobody can have configured it
     without importing it. So if it is not loaded, plain threads do what it would have done.
     """
-    brake = _Brake()
-    if "joblib" in sys.modules:
-        import joblib
+    cores, brake = _cores(n_jobs), _Brake()
+    convert = partial(
+        _convert, function, n_jobs=max(1, cores // max(len(tasks), 1)), progress=brake
+    )
+    conversions: Iterator[Conversion]
+    with ExitStack() as stack:
+        if "joblib" in sys.modules:
+            conversions = stack.enter_context(closing(_through_joblib(convert, tasks, n_jobs)))
+        elif cores > 1:
+            from concurrent.futures import ThreadPoolExecutor
 
-        workers = joblib.Parallel(n_jobs or -1, prefer="threads", return_as="generator")
-        threads = max(1, min(_cores(n_jobs), _cores(None)) // max(len(tasks), 1))
-        try:
-            calls = (
-                joblib.delayed(_convert)(function, _absolute(t), threads, brake) for t in tasks
-            )
-            yield from map(_as_given, workers(calls), tasks)
-        finally:
-            brake.pulled = True
-        return
-    if _cores(n_jobs) == 1:
-        yield from (_convert(function, task, 1, False) for task in tasks)
-        return
-    from concurrent.futures import ThreadPoolExecutor
+            pool = ThreadPoolExecutor(cores)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            conversions = pool.map(convert, tasks)
+        else:
+            conversions = map(convert, tasks)
+        stack.callback(brake.pull)
+        yield from conversions
 
-    threads = max(1, _cores(n_jobs) // len(tasks))
-    with ThreadPoolExecutor(_cores(n_jobs)) as pool:
-        try:
-            yield from pool.map(lambda task: _convert(function, task, threads, brake), tasks)
-        finally:
-            brake.pulled = True
+
+def _through_joblib(
+    convert: Callable[[Task], Conversion], tasks: list[Task], n_jobs: int | None
+) -> Generator[Conversion, None, None]:
+    import joblib
+
+    n_jobs = n_jobs or joblib.parallel.get_active_backend()[1] or -1
+    workers = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
+    done = workers(joblib.delayed(convert)(_absolute(task)) for task in tasks)
+    for conversion, task in zip(done, tasks, strict=True):
+        yield replace(conversion, input=task.input, outputs=task.outputs[: len(conversion.outputs)])
 
 
 def _cores(n_jobs: int | None) -> int:
@@ -248,32 +261,32 @@ def _absolute(task: Task) -> Task:
     return Task(paths[0], tuple(paths[1:]), task.suffix)
 
 
-def _as_given(conversion: Conversion, task: Task) -> Conversion:
-    outputs = task.outputs if conversion.outputs else ()
-    return Conversion(task.input, outputs, conversion.notes, conversion.error)
-
-
 def _convert(
     function: Callable[..., Any], task: Task, n_jobs: int | None, progress: Progress
 ) -> Conversion:
-    results, notes = [], []
-    try:
+    notes: list[str] = []
+    written: list[Path] = []
+
+    def results() -> Iterator[Any]:
         for page in read_pages(os.fspath(task.input)):
             result = function(page, n_jobs=n_jobs, progress=progress)
             image, note = result if type(result) is tuple else (result, None)
-            results.append(image)
-            notes += [note] if note else []
-        groups = [results] if len(task.outputs) == 1 else [[result] for result in results]
+            notes.extend([note] if note else [])
+            yield image
+
+    groups = [results()] if len(task.outputs) == 1 else ([image] for image in results())
+    try:
         for output, pages in zip(task.outputs, groups, strict=True):
             _write(pages, output, _encoder(task.suffix))
+            written.append(output)
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError) as error:
-        return Conversion(task.input, error=error.with_traceback(None))
+        return Conversion(task.input, tuple(written), error=error.with_traceback(None))
     return Conversion(task.input, task.outputs, tuple(notes))
 
 
-def _write(pages: list[Any], output: Path, encode: Encoder) -> None:
+def _write(pages: Iterable[Any], output: Path, encode: Encoder) -> None:
     if str(output) == "-":
         encode(pages, encoded := io.BytesIO(), None)
         sys.stdout.buffer.write(encoded.getbuffer())

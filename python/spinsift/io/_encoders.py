@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
+import itertools
 import struct
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
@@ -18,7 +20,7 @@ from spinsift.halftone._pillow import flatten, settle
 from spinsift.halftone._plan import make_plan
 
 Dpi: TypeAlias = tuple[float, float] | None
-Encoder: TypeAlias = Callable[[Sequence[Any], BinaryIO, Dpi], None]
+Encoder: TypeAlias = Callable[[Iterable[Any], BinaryIO, Dpi], None]
 
 PAGED_SUFFIXES = (".tif", ".tiff")
 
@@ -51,23 +53,30 @@ class Indexed(NamedTuple):
         return image.convert("L") if self.has_greys(*range(257)) else image
 
 
+Page: TypeAlias = Indexed | Image.Image
+
+
 def encoder_for(suffix: str) -> Encoder:
     """Return the function that writes pages in the format of this suffix."""
-    if suffix.lower() not in _ENCODERS:
-        known = ", ".join(_ENCODERS)
+    if suffix.lower() not in SUFFIXES:
+        known = ", ".join(SUFFIXES)
         raise ValueError(f"an image's name must end in one of {known}, not {suffix!r}")
     return partial(_encode, suffix.lower())
 
 
-def _encode(suffix: str, pages: Sequence[Any], file: BinaryIO, dpi: Dpi) -> None:
-    if not pages:
+def _encode(suffix: str, pages: Iterable[Any], file: BinaryIO, dpi: Dpi) -> None:
+    prepared = (_prepared(page, suffix) for page in pages)
+    if (first := next(prepared, None)) is None:
         raise ValueError("there are no pages to write")
-    if len(pages) > 1 and suffix not in PAGED_SUFFIXES:
-        raise ValueError(f"a {suffix} file holds one page, not {len(pages)}: use .tif")
-    _ENCODERS[suffix]([_prepared(page, suffix) for page in pages], file, dpi)
+    if suffix in PAGED_SUFFIXES:
+        _write_tiff(itertools.chain([first], prepared), file, dpi)
+    elif next(prepared, None) is not None:
+        raise ValueError(f"a {suffix} file holds only one page: use .tif")
+    else:
+        _ONE_PAGE_WRITERS[suffix](first, file, dpi)
 
 
-def _prepared(page: Any, suffix: str) -> Indexed | Image.Image:
+def _prepared(page: Any, suffix: str) -> Page:
     """Return a page as indexes if it is plainly a halftone, and otherwise as a Pillow image."""
     if isinstance(page, Indexed):
         return page
@@ -101,7 +110,7 @@ def _few_colors(image: Image.Image) -> Indexed | None:
     return Indexed(pixels, nearest.inks)
 
 
-def _as_pillow(page: Indexed | Image.Image, modes: Sequence[str]) -> Image.Image:
+def _as_pillow(page: Page, modes: Sequence[str]) -> Image.Image:
     """Return the page in one of the modes that a format can hold."""
     image = page.to_pillow() if isinstance(page, Indexed) else page
     if image.mode in modes:
@@ -117,36 +126,30 @@ def _as_pillow(page: Indexed | Image.Image, modes: Sequence[str]) -> Image.Image
 
 
 def _save(
-    format: str,
-    modes: Sequence[str],
-    pages: Sequence[Indexed | Image.Image],
-    file: BinaryIO,
-    dpi: Dpi,
-    **options: Any,
+    format: str, modes: Sequence[str], page: Page, file: Any, dpi: Dpi, **options: Any
 ) -> None:
-    """Write pages with Pillow."""
-    images = [_as_pillow(page, modes) for page in pages]
-    each = [options | _page_options(format, image, dpi) for image in images]
-    if len(images) == 1:
-        images[0].save(file, format, **each[0])
-        return
-    images = [image.copy() for image in images]  # as the caller's must not keep these options
-    for image, page_options in zip(images, each, strict=True):
-        image.encoderinfo = page_options
-    images[0].save(file, format, save_all=True, append_images=images[1:])
-
-
-def _page_options(format: str, image: Image.Image, dpi: Dpi) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+    """Write a page with Pillow."""
+    image = _as_pillow(page, modes)
     if dpi := dpi or image.info.get("dpi"):
         options["dpi"] = dpi
     if format == "TIFF":
         options["compression"] = "group4" if image.mode == "1" else "tiff_adobe_deflate"
-    return options
+    image.save(file, format, **options)
 
 
-def _write_pbm(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
-    (page,) = pages
+def _write_tiff(pages: Iterable[Page], file: BinaryIO, dpi: Dpi) -> None:
+    """Compress each page as it comes, so that a long document is never held as pixels."""
+    from PIL.TiffImagePlugin import AppendingTiffWriter
+
+    modes = ("1", "L", "LA", "P", "I;16", "RGB", "RGBA", "CMYK")
+    document = AppendingTiffWriter(content := io.BytesIO())
+    for page in pages:
+        _save("TIFF", modes, page, document, dpi)
+        document.newFrame()
+    file.write(content.getvalue())
+
+
+def _write_pbm(page: Page, file: BinaryIO, dpi: Dpi) -> None:
     if not isinstance(page, Indexed) or sorted(page.palette.colors) != list(greys(2).colors):
         raise ValueError("a .pbm file holds only black and white: use .png")
     is_white_one = page.has_greys(2)
@@ -154,19 +157,18 @@ def _write_pbm(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi)
     file.write(Layout(1, invert=is_white_one, blank=int(is_white_one)).pack(page.pixels))
 
 
-def _write_pnm(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
-    if isinstance(pages[0], Indexed) and pages[0].has_greys(2):
-        _write_pbm(pages, file, dpi)
+def _write_pnm(page: Page, file: BinaryIO, dpi: Dpi) -> None:
+    if isinstance(page, Indexed) and page.has_greys(2):
+        _write_pbm(page, file, dpi)
     else:
-        _save("PPM", ("L", "I;16", "RGB"), pages, file, dpi)
+        _save("PPM", ("L", "I;16", "RGB"), page, file, dpi)
 
 
-def _write_png(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
+def _write_png(page: Page, file: BinaryIO, dpi: Dpi) -> None:
     """Write a halftone straight from its packed rows. Pillow has no 2-bit or 4-bit grey."""
-    (page,) = pages
     if not isinstance(page, Indexed):
         modes = ("L", "LA", "P", "I;16", "RGB", "RGBA")
-        _save("PNG", modes, pages, file, dpi, compress_type=zlib.Z_RLE)
+        _save("PNG", modes, page, file, dpi, compress_type=zlib.Z_RLE)
         return
     bits, is_grey = bits_for(len(page.palette.colors) - 1), page.has_greys(2, 4, 16, 256)
     width, height = page.pixels.size
@@ -194,25 +196,22 @@ def _write_chunk(file: BinaryIO, kind: bytes, data: bytes) -> None:
     file.writelines([len(data).to_bytes(4), kind, data, checksum.to_bytes(4)])
 
 
-def _write_jpeg(pages: Sequence[Indexed | Image.Image], file: BinaryIO, dpi: Dpi) -> None:
-    if isinstance(pages[0], Indexed) or pages[0].mode == "P":
+def _write_jpeg(page: Page, file: BinaryIO, dpi: Dpi) -> None:
+    if isinstance(page, Indexed) or page.mode == "P":
         raise ValueError("JPEG would smear a halftone's dots: use .png")
-    _save("JPEG", ("L", "RGB"), pages, file, dpi, quality=95)
+    _save("JPEG", ("L", "RGB"), page, file, dpi, quality=95)
 
 
-_write_tiff = partial(_save, "TIFF", ("1", "L", "LA", "P", "I;16", "RGB", "RGBA", "CMYK"))
-
-_ENCODERS: dict[str, Encoder] = {
+_ONE_PAGE_WRITERS: dict[str, Callable[[Page, BinaryIO, Dpi], None]] = {
     ".png": _write_png,
     ".pbm": _write_pbm,
     ".pgm": partial(_save, "PPM", ("L", "I;16")),
     ".ppm": partial(_save, "PPM", ("RGB",)),
     ".pnm": _write_pnm,
-    ".tif": _write_tiff,
-    ".tiff": _write_tiff,
     ".bmp": partial(_save, "BMP", ("1", "L", "P", "RGB")),
     ".gif": partial(_save, "GIF", ("1", "L", "P", "RGB")),
     ".webp": partial(_save, "WEBP", ("RGB", "RGBA"), lossless=True),
     ".jpg": _write_jpeg,
     ".jpeg": _write_jpeg,
 }
+SUFFIXES = (*_ONE_PAGE_WRITERS, *PAGED_SUFFIXES)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from PIL import Image, UnidentifiedImageError
 
@@ -172,16 +172,33 @@ def _opened(path: StrPath) -> Iterator[Image.Image]:
     except _DAMAGE as error:
         if getattr(error, "filename", None):
             raise
-        raise ValueError(f"{path} is damaged or truncated: {error}") from error
+        raise ValueError(
+            f"cannot read {path}, which may be damaged or truncated: {error}"
+        ) from error
 
 
-def _frames(file: Image.Image) -> list[int]:
+def _frames(file: Any) -> list[int]:
     if file.format not in _PAGED_FORMATS:
         return [file.tell()]
-    frames = list(range(getattr(file, "n_frames", 1)))
-    if file.format != "TIFF" or len(frames) == 1:
-        return frames
-    return [frame for frame in frames if _is_full_page(file, frame)] or frames
+    if file.format != "TIFF":
+        return list(range(getattr(file, "n_frames", 1)))
+    # Pillow only warns of a directory that is cut short, and drops the pages after it.
+    file.fp.seek(0)
+    whole = type(file)(_ExactReader(file.fp))
+    frames = list(range(whole.n_frames))
+    return [frame for frame in frames if _is_full_page(whole, frame)] or frames
+
+
+class _ExactReader:
+    """A file that fails instead of giving fewer bytes than were asked for."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._read, self.seek, self.tell = file.read, file.seek, file.tell
+
+    def read(self, size: int) -> bytes:
+        if len(data := self._read(size)) < size:
+            raise ValueError("it ends in the middle of a page's description")
+        return data
 
 
 def _is_full_page(file: Any, frame: int) -> bool:

@@ -1,5 +1,6 @@
 """Reading palette files."""
 
+import csv
 import json
 import re
 from typing import Any
@@ -10,7 +11,9 @@ from spinsift.io._output import StrPath
 
 _COMMENT = re.compile(r"(^|\s)(#(\s|$)|//).*|^;.*")
 _HEX_COLOR = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})", re.IGNORECASE)
-_INTEGER = re.compile(r"[0-9]{1,3}|0x[0-9a-f]{1,2}", re.IGNORECASE)
+_INTEGER = re.compile(r"[0-9]{1,3}(\.0*)?|0x[0-9a-f]{1,2}", re.IGNORECASE)
+_COLUMNS = {"r": 0, "red": 0, "g": 1, "green": 1, "b": 2, "blue": 2, "code": 3, "index": 3}
+_ONE_COLUMN = ("color", "colour", "hex")
 _NAME = re.compile(r"[^\W\d][\w'-]*")
 
 
@@ -21,7 +24,8 @@ def read_palette(path: StrPath) -> Palette:
     ----------
     path : str or path
         Text or CSV with a colour a line, as ``#rrggbb`` or three numbers from 0 to 255, then
-        perhaps its code: a number, or another colour. Names and a header are passed over, and
+        perhaps its code: a number, or another colour. A header may name the columns r, g, b
+        and code in any order. Colours' names are passed over, and
         ``# `` starts a comment. Also a GIMP palette, or JSON that holds a list of colours or an
         object with "colors" and "codes".
 
@@ -43,9 +47,22 @@ def read_palette(path: StrPath) -> Palette:
             if isinstance(content, dict):
                 return Palette(content.get("colors", ()), content.get("codes"))
             return Palette(content)
-        return _from_lines(text.splitlines())
-    except (ValueError, TypeError, RecursionError) as error:
+        return _from_lines(_in_column_order(text.splitlines()))
+    except (ValueError, TypeError, RecursionError, csv.Error) as error:
         raise ValueError(f"{path} is not a palette: {error}") from error
+
+
+def _in_column_order(lines: list[str]) -> list[str]:
+    """If a header names the channels, keep those columns and the code's, in that order."""
+    for at, line in enumerate(lines):
+        separator = max(",;\t", key=line.count)
+        names = [_COLUMNS.get(name.strip(' "').lower()) for name in line.split(separator)]
+        if {0, 1, 2} <= set(names):
+            rows = csv.reader(lines[at + 1 :], delimiter=separator, skipinitialspace=True)
+            columns = [names.index(place) for place in range(4) if place in names]
+            kept = (" ".join(cell for c in columns for cell in row[c : c + 1]) for row in rows)
+            return [""] * (at + 1) + list(kept)
+    return lines
 
 
 def _from_lines(lines: list[str]) -> Palette:
@@ -56,7 +73,8 @@ def _from_lines(lines: list[str]) -> Palette:
         if is_gimp:
             words = words[:3] if words and words[0].isdigit() else []
         values = [word for word in words if _HEX_COLOR.fullmatch(word) or not _NAME.fullmatch(word)]
-        if values or (words and entries):
+        is_header = not entries and (len(words) > 1 or line.strip().lower() in _ONE_COLUMN)
+        if values or (words and not is_header):
             entries.append(_entry(values, number, line))
     if len({len(entry) for entry in entries}) > 1:
         raise ValueError("some colours have a code and some have none")
@@ -66,6 +84,7 @@ def _from_lines(lines: list[str]) -> Palette:
 def _entry(words: list[str], number: int, line: str) -> list[Any]:
     """Return a line's colour, and its code if it has one."""
     entry: list[Any] = []
+    value: str | int | list[int]
     while words:
         if match := _HEX_COLOR.fullmatch(words[0]):
             value, used = f"#{match[1] or match[2]}", 1
@@ -73,8 +92,8 @@ def _entry(words: list[str], number: int, line: str) -> list[Any]:
             used = 3 if len(words) >= 3 or not entry else 1
             if len(words) < used or not all(map(_INTEGER.fullmatch, words[:used])):
                 break
-            numbers = [int(word, 16 if "x" in word.lower() else 10) for word in words[:used]]
-            value = numbers if used == 3 else numbers[0]  # type: ignore[assignment]
+            numbers = [int(w, 16) if "x" in w.lower() else int(float(w)) for w in words[:used]]
+            value = numbers if used == 3 else numbers[0]
         entry.append(value)
         words = words[used:]
     if words or not 1 <= len(entry) <= 2:
