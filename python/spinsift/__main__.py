@@ -1,6 +1,20 @@
-"""``python -m spinsift`` is the ``spinsift`` command."""
+"""The process that runs the ``spinsift`` command; ``python -m spinsift`` is the same."""
 
-from spinsift.cli import main
+import atexit
+import gc
+
+
+def run() -> None:
+    """Run the command and exit."""
+    # Imports make many objects and little garbage. Searching them for cycles, as they are made and
+    # again at exit, takes a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+    from spinsift.cli import main
+
+    main(prog_name="spinsift")
+
 
 if __name__ == "__main__":
-    main(prog_name="spinsift")
+    run()
