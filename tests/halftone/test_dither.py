@@ -172,7 +172,7 @@ PINNED = [
         {"palette": "spectra6", "linear": True, "serpentine": True, "output": "codes"},
         "291ac37c0b9f",
     ),
-    ({"palette": "cga", "kernel": "blue-noise"}, "880740f38766"),
+    ({"palette": "cga", "kernel": "blue-noise"}, "49823aaefbc8"),
 ]
 
 
@@ -253,7 +253,7 @@ def test_highlights_survive_a_panel_whose_white_is_grey(palette):
 def test_colours_in_gamut_keep_their_mean(kernel):
     for color in [(200, 120, 60), (90, 140, 110), (150, 150, 200)]:
         mean = dither(flat(color), kernel=kernel, palette="acep7-pure").mean(axis=(0, 1))
-        np.testing.assert_allclose(mean, color, atol=12 if kernel == "bayer" else 4)
+        np.testing.assert_allclose(mean, color, atol=10 if kernel == "bayer" else 4)
 
 
 def test_a_palette_without_black_or_white_keeps_its_hues():

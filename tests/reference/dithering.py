@@ -108,7 +108,9 @@ def order_colors(image, ranks, colors):
     for at in itertools.product(*map(range, inks.shape)):
         mixture, error = [], 0
         for _ in range(16):
-            ink, error = quantise(image[at].astype(int) * 8 + error)
+            wanted = image[at].astype(int) * 8 + error
+            ink, _ = quantise(wanted)
+            error = np.clip(wanted - np.multiply(colors[ink], 8), -2040, 2040)
             mixture.append(ink)
         inks[at] = sorted(mixture, key=order.index)[int((1 - thresholds[at]) * 16)]
     return inks

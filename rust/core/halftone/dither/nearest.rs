@@ -81,7 +81,7 @@ impl Nearest {
 
     /// The index of the colour nearest to each value, which must lie inside the cube.
     #[inline(always)]
-    fn search<S: Simd>(&self, simd: S, values: [Lanes<S>; 3]) -> Lanes<S> {
+    pub fn search<S: Simd>(&self, simd: S, values: [Lanes<S>; 3]) -> Lanes<S> {
         let ([red, green, blue], middle) = (values, self.top / 2);
         let red_green = ((red - middle) * VALUE_FACTOR).interleave((green - middle) * VALUE_FACTOR);
         let blue = ((blue - middle) * VALUE_FACTOR).interleave(0);
@@ -136,7 +136,7 @@ impl Nearest {
 
     /// The colours that have these indexes.
     #[inline(always)]
-    fn colours<S: Simd>(&self, simd: S, indexes: Lanes<S>) -> [Lanes<S>; 3] {
+    pub fn colours<S: Simd>(&self, simd: S, indexes: Lanes<S>) -> [Lanes<S>; 3] {
         let mut colours = [indexes; 3];
         if self.count <= BLOCK && has_byte_shuffle(simd) {
             let bytes: u8x32<S> = (indexes * 0x0202 + 0x0100).bitcast();
@@ -156,7 +156,7 @@ impl Nearest {
 
     /// Moves values into the cube.
     #[inline(always)]
-    fn clip<S: Simd>(&self, mut values: [Lanes<S>; 3]) -> [Lanes<S>; 3] {
+    pub fn clip<S: Simd>(&self, mut values: [Lanes<S>; 3]) -> [Lanes<S>; 3] {
         for value in &mut values {
             *value = value.max(0).min(self.top);
         }

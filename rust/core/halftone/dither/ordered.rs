@@ -91,12 +91,14 @@ impl Mixer {
         colours: &[[Lanes<S>; 3]; ABREAST],
     ) -> [[Lanes<S>; MIXTURE]; ABREAST] {
         let (mut mixtures, mut wanted) = ([[colours[0][0]; MIXTURE]; ABREAST], *colours);
+        let top = self.nearest.top();
         for round in 0..MIXTURE {
             for ((mixture, wanted), colour) in mixtures.iter_mut().zip(&mut wanted).zip(colours) {
-                let errors;
-                (mixture[round], errors) = self.nearest.quantise(simd, *wanted);
+                mixture[round] = self.nearest.search(simd, self.nearest.clip(*wanted));
+                let given = self.nearest.colours(simd, mixture[round]);
                 for channel in 0..3 {
-                    let fed_back = (errors[channel] * self.strength) >> Self::FULL.ilog2();
+                    let error = (wanted[channel] - given[channel]).max(-top).min(top);
+                    let fed_back = (error * self.strength) >> Self::FULL.ilog2();
                     wanted[channel] = colour[channel] + fed_back;
                 }
             }
