@@ -3,4 +3,5 @@
 pub mod dither;
 pub mod ising;
 pub mod kernels;
+mod lanes;
 pub mod restore;

@@ -1,0 +1,288 @@
+//! The state of a chain, and the order in which a sweep visits it.
+//!
+//! Sites that share no bond can be drawn together. So a sweep takes the even rows, then the odd
+//! ones, in parallel, and within a row the even columns, then the odd ones, as vectors. On a
+//! periodic side of odd length the last position touches the first, and goes last by itself.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use rand::RngExt;
+
+use super::heat_bath::HeatBath;
+use super::{Lattice, QIsing};
+use crate::halftone::lanes::{LANES, ROUNDER, Uniforms, load, store};
+use crate::{Result, Runtime, memory, random};
+
+/// Sites drawn at a time: their working values stay in the first-level cache.
+const BLOCK: usize = 256;
+
+/// The even or the odd columns of a row.
+#[derive(Default)]
+struct HalfRow {
+    /// With one cell at each end for the neighbour across a periodic edge, otherwise 0.
+    levels: Vec<u8>,
+    targets: Vec<u8>,
+    sums: Vec<u32>,
+    squares: Vec<u32>,
+}
+
+struct Row {
+    index: usize,
+    halves: [HalfRow; 2],
+    uniforms: Uniforms,
+}
+
+pub struct Chain {
+    lattice: Lattice,
+    bath: HeatBath,
+    /// Rows that share no bond: the even ones, the odd ones, and perhaps the last.
+    groups: [Vec<Row>; 3],
+    /// The number of neighbours within its row, for each even and each odd column.
+    neighbours_in_row: [Vec<f32>; 2],
+    /// Stands in for the row beyond a free edge.
+    nothing: Vec<u8>,
+}
+
+impl Chain {
+    /// A chain with no halftone, at uniformly random levels.
+    pub fn random(model: QIsing, lattice: Lattice, seed: u64, runtime: &Runtime) -> Result<Self> {
+        let top = (model.levels - 1) as u8;
+        Self::new(model, lattice, seed, runtime, |row, levels, _| {
+            let mut stream = random::bulk_stream(seed, (lattice.height + row) as u64);
+            levels.fill_with(|| stream.random_range(0..=top));
+        })
+    }
+
+    /// A chain pulled towards `halftone`, at the levels `initial` or else at the halftone's.
+    pub fn given(
+        model: QIsing,
+        lattice: Lattice,
+        halftone: &[u8],
+        initial: Option<&[u8]>,
+        seed: u64,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let top = (model.levels - 1) as u8;
+        Self::new(model, lattice, seed, runtime, |row, levels, targets| {
+            let span = row * lattice.width..(row + 1) * lattice.width;
+            for (target, &pixel) in targets.iter_mut().zip(&halftone[span.clone()]) {
+                *target = if pixel == 0 { 0 } else { top };
+            }
+            levels.copy_from_slice(initial.map_or(&*targets, |initial| &initial[span]));
+        })
+    }
+
+    /// `fill(row, levels, targets)` gives the start of each row.
+    fn new(
+        model: QIsing,
+        lattice: Lattice,
+        seed: u64,
+        runtime: &Runtime,
+        fill: impl Fn(usize, &mut [u8], &mut [u8]) + Sync,
+    ) -> Result<Self> {
+        let Lattice { height, width, .. } = lattice;
+        memory::require(height * (2 * width + 2 * size_of::<Row>()), "the lattice")?;
+        let mut groups: [Vec<Row>; 3] = Default::default();
+        for group in &mut groups[..2] {
+            *group = memory::reserved(height.div_ceil(2), "the lattice")?;
+        }
+        let mut levels = memory::zeroed(width, "a row")?;
+        let mut targets = memory::zeroed(width, "a row")?;
+        for index in 0..height {
+            runtime.check()?;
+            fill(index, &mut levels, &mut targets);
+            let halves = [HalfRow::new(&levels, &targets, 0)?, HalfRow::new(&levels, &targets, 1)?];
+            let mut row = Row { index, halves, uniforms: Uniforms::new(seed, index as u64) };
+            row.wrap(lattice);
+            groups[place(lattice, index).0].push(row);
+        }
+        let neighbours_in_row = [0, 1].map(|parity| {
+            let count = |column| lattice.neighbours(column, width).iter().flatten().count() as f32;
+            (parity..width).step_by(2).map(count).collect()
+        });
+        let nothing = memory::zeroed(width + 2, "a row")?;
+        Ok(Self {
+            lattice,
+            bath: HeatBath::new(model, lattice),
+            groups,
+            neighbours_in_row,
+            nothing,
+        })
+    }
+
+    /// Runs `sweeps` sweeps and, with `tally`, adds each to the sums of levels and their squares.
+    pub fn run(&mut self, sweeps: u64, tally: bool, runtime: &Runtime) -> Result<()> {
+        let row_cost = 40.0 + self.lattice.width as f64 * (0.4 + 0.15 * self.bath.reach as f64);
+        let group_cost = row_cost * self.lattice.height as f64 / 2.0;
+        if tally {
+            for half in self.groups.iter_mut().flatten().flat_map(|row| &mut row.halves) {
+                half.sums = memory::zeroed(half.targets.len(), "the sums of levels")?;
+                half.squares = memory::zeroed(half.targets.len(), "the sums of squares")?;
+            }
+        }
+        // Threads meet twice a sweep, which a small lattice does not repay however long it runs.
+        let cost = if group_cost < 20_000.0 { 0.0 } else { 2.0 * group_cost * sweeps as f64 };
+        runtime.install(cost, || {
+            for _ in 0..sweeps {
+                for group in 0..self.groups.len() {
+                    let mut rows = std::mem::take(&mut self.groups[group]);
+                    let scratch = || [[0.0; BLOCK]; 3];
+                    runtime.map_with(&mut rows, row_cost, scratch, |scratch, row| {
+                        dispatch!(runtime.simd(), simd => sweep_row(simd, self, row, tally, scratch));
+                        Ok(())
+                    })?;
+                    self.groups[group] = rows;
+                }
+                runtime.advance(1)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The present levels, row after row.
+    pub fn levels(&self) -> Result<Vec<u8>> {
+        let mut levels = memory::zeroed(self.lattice.sites(), "the sample")?;
+        for (index, out) in levels.chunks_mut(self.lattice.width).enumerate() {
+            let halves = &self.row(index).halves;
+            for (column, level) in out.iter_mut().enumerate() {
+                *level = halves[column % 2].levels[1 + column / 2];
+            }
+        }
+        Ok(levels)
+    }
+
+    /// Adds what the last [`run`](Self::run) tallied to `sums` and `squares`.
+    pub fn add_tallies(
+        &self,
+        sums: &mut [f64],
+        squares: &mut [f64],
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let width = self.lattice.width;
+        let rows = sums.chunks_mut(width).zip(squares.chunks_mut(width)).enumerate();
+        runtime.map(rows, 4.0 * width as f64, |(index, (sums, squares))| {
+            let halves = &self.row(index).halves;
+            for (column, (sum, square)) in sums.iter_mut().zip(squares).enumerate() {
+                *sum += f64::from(halves[column % 2].sums[column / 2]);
+                *square += f64::from(halves[column % 2].squares[column / 2]);
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    fn row(&self, index: usize) -> &Row {
+        let (group, position) = place(self.lattice, index);
+        &self.groups[group][position]
+    }
+}
+
+/// The group of a row, and its position there.
+fn place(lattice: Lattice, row: usize) -> (usize, usize) {
+    if row + 1 == lattice.height && goes_alone(lattice, lattice.height) {
+        (2, 0)
+    } else {
+        (row % 2, row / 2)
+    }
+}
+
+/// Whether the last position on this side touches the first and has the same parity.
+fn goes_alone(lattice: Lattice, side: usize) -> bool {
+    lattice.wraps(side) && side % 2 == 1
+}
+
+impl HalfRow {
+    fn new(levels: &[u8], targets: &[u8], parity: usize) -> Result<Self> {
+        let len = (levels.len() + 1 - parity) / 2;
+        let mut half = Self {
+            levels: memory::zeroed(len + 2, "the lattice")?,
+            targets: memory::zeroed(len, "the halftone")?,
+            ..Self::default()
+        };
+        for at in 0..len {
+            half.levels[1 + at] = levels[2 * at + parity];
+            half.targets[at] = targets[2 * at + parity];
+        }
+        Ok(half)
+    }
+}
+
+impl Row {
+    /// Copies each end of a periodic row to where the other end looks for its neighbour.
+    #[inline(always)]
+    fn wrap(&mut self, lattice: Lattice) {
+        let width = lattice.width;
+        if lattice.wraps(width) {
+            self.halves[1].levels[0] = self.halves[(width - 1) % 2].levels[1 + (width - 1) / 2];
+            self.halves[width % 2].levels[1 + width / 2] = self.halves[0].levels[1];
+        }
+    }
+}
+
+#[simd]
+fn sweep_row<S: Simd>(
+    simd: S,
+    chain: &Chain,
+    row: &mut Row,
+    tally: bool,
+    scratch: &mut [[f32; BLOCK]; 3],
+) {
+    let Lattice { height, width, .. } = chain.lattice;
+    let adjacent = chain.lattice.neighbours(row.index, height).map(|at| at.map(|at| chain.row(at)));
+    let (evens, alone) = (width.div_ceil(2), usize::from(goes_alone(chain.lattice, width)));
+    for (parity, span) in [(0, 0..evens - alone), (1, 0..width / 2), (0, evens - alone..evens)] {
+        for start in span.clone().step_by(BLOCK) {
+            let block = start..span.end.min(start + BLOCK);
+            draw_block(simd, chain, row, adjacent, parity, block, scratch);
+        }
+        row.wrap(chain.lattice);
+    }
+    if tally {
+        for half in &mut row.halves {
+            let tallies = half.sums.iter_mut().zip(&mut half.squares);
+            for ((sum, square), &level) in tallies.zip(&half.levels[1..]) {
+                *sum += u32::from(level);
+                *square += u32::from(level) * u32::from(level);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn draw_block<S: Simd>(
+    simd: S,
+    chain: &Chain,
+    row: &mut Row,
+    adjacent: [Option<&Row>; 2],
+    parity: usize,
+    block: Range<usize>,
+    [sums, targets, neighbours]: &mut [[f32; BLOCK]; 3],
+) {
+    let (start, len) = (block.start, block.len());
+    let [above, below] = adjacent.map(|row| {
+        &row.map_or(&chain.nothing, |row| &row.halves[parity].levels)[1 + start..][..len]
+    });
+    let beside = &row.halves[1 - parity].levels[start + parity..];
+    let (left, right) = (&beside[..len], &beside[1..=len]);
+    let half_targets = &row.halves[parity].targets[block.clone()];
+    let in_row = &chain.neighbours_in_row[parity][block];
+    let in_column = adjacent.iter().flatten().count() as f32;
+    for at in 0..len.min(BLOCK) {
+        let vertical = i32::from(above[at]) + i32::from(below[at]);
+        sums[at] = (vertical + i32::from(left[at]) + i32::from(right[at])) as f32;
+        targets[at] = f32::from(half_targets[at]);
+        neighbours[at] = in_row[at] + in_column;
+    }
+    let mut uniforms = row.uniforms.clone();
+    for at in (0..len).step_by(LANES) {
+        let (count, sum) = (load(simd, neighbours, at), load(simd, sums, at));
+        let drawn = chain.bath.draw(count, sum, load(simd, targets, at), uniforms.draw(simd));
+        store(drawn + ROUNDER, sums, at);
+    }
+    row.uniforms = uniforms;
+    for (level, drawn) in row.halves[parity].levels[1 + start..][..len].iter_mut().zip(sums) {
+        *level = drawn.to_bits() as u8;
+    }
+}
