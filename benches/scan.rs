@@ -22,7 +22,8 @@ fn random_texts(alphabet: Alphabet) -> Vec<Vec<u8>> {
 
 fn random_motif(alphabet: Alphabet) -> LogOdds {
     let (mut rng, size) = (random::stream(0, 1), alphabet.size());
-    let weights: Vec<f64> = (0..WIDTH * size).map(|_| rng.random_range(0.2..1.0_f64).powi(4)).collect();
+    let weights: Vec<f64> =
+        (0..WIDTH * size).map(|_| rng.random_range(0.2..1.0_f64).powi(4)).collect();
     LogOdds::new(alphabet, &weights, &vec![1.0 / size as f64; size]).unwrap()
 }
 
@@ -31,7 +32,8 @@ fn scanning(criterion: &mut Criterion) {
     for alphabet in [Alphabet::Dna, Alphabet::Protein] {
         let (texts, motif) = (random_texts(alphabet), random_motif(alphabet));
         let encode = || Sequences::encode(black_box(&texts), alphabet, false, &runtime).unwrap();
-        let prepare = || Scanner::new(black_box(&motif), alphabet.is_nucleic(), 1e-4, &runtime).unwrap();
+        let prepare =
+            || Scanner::new(black_box(&motif), alphabet.is_nucleic(), 1e-4, &runtime).unwrap();
         let (sequences, scanner) = (encode(), prepare());
 
         let mut group = criterion.benchmark_group(format!("{alphabet:?}"));

@@ -47,11 +47,11 @@ def test_motifs_prints_and_writes_what_discover_finds(spinsift, fasta, known, tm
     assert names_in(tmp_path) == {*RESULTS, "report.html"}
     _, first, second, *_ = result.stdout.splitlines()
     assert found[0].consensus in first
-    assert "M2 AP1 (r = " in first
-    assert "M1 GATA (r = " in second
+    assert "M2 (r = " in first
+    assert "motif_2_GATA" in second
     for name in ("motifs.meme", "motifs.jaspar"):
         written = read_motifs(tmp_path / name)
-        assert written[0].description == "AP1"
+        assert written[0].name == "motif_1_AP1"
         np.testing.assert_allclose(written[0].matrix, found[0].matrix, atol=1e-6)
     table = pd.read_csv(tmp_path / "sites.tsv", sep="\t")
     expected = pd.concat([motif.sites for motif in found], ignore_index=True)

@@ -163,17 +163,17 @@ def _described(
     masks = {name: options[name] for name in ("mask_lowercase", "center") if name in options}
     named, described = [], []
     for number, motif in enumerate(found, 1):
-        facts, description = summary(motif, motif._site_table), ""
+        facts = summary(motif, motif._site_table)
+        name = f"motif_{number}"
         if motif.alphabet != PROTEIN and len(motif._site_table):
             central = central_enrichment(motif, records, **masks)
             facts["central p"] = format_power(central.log10_pvalue)
         if library is not None:
             facts["match"] = "none"
             if match := best_match(motif, library):
-                description = match.motif.description or match.motif.name
-                title = f"{match.motif.name} {match.motif.description}".strip()
-                facts["match"] = f"{title} (r = {match.similarity:.2f})"
-        named.append(replace(motif, name=f"{number}-{motif.consensus}", description=description))
+                name += f"_{match.motif.description or match.motif.name}"
+                facts["match"] = f"{match.motif.name} (r = {match.similarity:.2f})"
+        named.append(replace(motif, name="_".join(name.split()), description=motif.consensus))
         described.append(facts)
     sequences = as_sequences(records, found[0].alphabet if found else None)
     return Results(named, [motif._site_table for motif in found], described, sequences)

@@ -1,14 +1,15 @@
 """FASTA files."""
 
 import re
-import string
 
+from spinsift import _core
 from spinsift._checks import check_integer
+from spinsift._runtime import Run
 from spinsift.io._input import read_text
 from spinsift.io._output import StrPath, write_text
 from spinsift.motifs._sequences import Records, SequencesLike, as_sequences
 
-_RESIDUES = string.ascii_letters + "*?-.~"
+_NO_RESIDUE = re.compile(r"[^A-Za-z*?.~\s-]")
 
 # How files that are mistaken for FASTA begin.
 _OTHER_FORMATS = {
@@ -45,8 +46,16 @@ def read_fasta(path: StrPath, *, encoding: str | None = None) -> Records:
     >>> len(records), records[0].id, len(records[0].seq)
     (300, 'peak1', 200)
     """
-    text = read_text(path, encoding)
-    return _read_tidy(text) or _read_by_line(text, path)
+    with Run("reading", progress=False) as run:
+        headers, texts, stray = _core.parse_fasta(read_text(path, encoding), run)
+    if stray is not None:
+        number, line = stray
+        if headers:
+            raise ValueError(f"{path}, line {number}: {_what_is_wrong(line)}")
+        raise ValueError(f"{path} is not a FASTA file: {_what_it_is(line)}")
+    if not headers:
+        raise ValueError(f"{path} holds no sequences")
+    return Records(headers, texts)
 
 
 def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 60) -> None:
@@ -69,65 +78,26 @@ def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 6
     """
     length = check_integer("line_length", line_length, 1)
     gathered = as_sequences(sequences)
+    labels = gathered.labels or [""] * len(gathered)
     lines = []
-    for index, text in enumerate(gathered.texts):
-        if not _is_residues(text) and not _is_residues(text := "".join(text.split())):
-            raise ValueError(
-                f"sequence {index} holds {_first_foreign(text)!r}, which is no residue"
-            )
-        label = gathered.labels[index] if gathered.labels else ""
+    for index, (label, text) in enumerate(zip(labels, gathered.texts, strict=True)):
+        if not text.encode().isalpha():
+            if foreign := _NO_RESIDUE.search(text):
+                raise ValueError(f"sequence {index} holds {foreign[0]!r}, which is no residue")
+            text = "".join(text.split())
         lines.append(f">{' '.join(label.splitlines()) or index}")
-        lines += [text[start : start + length] for start in range(0, len(text), length)]
+        for start in range(0, len(text), length):
+            lines.append(text[start : start + length])
     write_text(path, "\n".join([*lines, ""]))
 
 
-def _read_tidy(text: str) -> Records | None:
-    """Read a file of only headers and lines of residues, several times as fast as by line."""
-    if not text.startswith(">"):
-        return None
-    headers, texts = [], []
-    for entry in text[1:].split("\n>"):
-        header, _, lines = entry.partition("\n")
-        headers.append(header.strip())
-        texts.append(lines.replace("\n", ""))
-    return Records(headers, texts) if _is_residues("".join(texts)) else None
-
-
-def _read_by_line(text: str, path: StrPath) -> Records:
-    headers: list[str] = []
-    pieces: list[list[str]] = []
-    # Files that were joined keep their byte-order marks, and DOS ends a file with Ctrl-Z.
-    for number, line in enumerate(text.replace("\ufeff", "").rstrip("\x1a").split("\n"), 1):
-        line = line.strip()
-        if line.startswith(">"):
-            headers.append(line[1:].strip())
-            pieces.append([])
-        elif line and not line.startswith((";", "#")):
-            if not headers:
-                raise ValueError(f"{path} is not a FASTA file: {_what_it_is(line)}")
-            pieces[-1].append(_residues_of(line, f"{path}, line {number}"))
-    if not headers:
-        raise ValueError(f"{path} holds no sequences")
-    return Records(headers, list(map("".join, pieces)))
-
-
-def _residues_of(line: str, place: str) -> str:
-    residues = "".join(word for word in line.split() if not word.isdecimal())
-    if _is_residues(residues):
-        return residues
+def _what_is_wrong(line: str) -> str:
     if re.match(r"[ACGT]?\s*\[", line):
-        raise ValueError(f"{place}: this is a matrix, so the file holds motifs, not sequences")
-    if ">" in residues:
-        raise ValueError(f"{place}: a header follows a sequence on the same line")
-    raise ValueError(f"{place}: {_first_foreign(residues)!r} is not a letter of a sequence")
-
-
-def _is_residues(text: str) -> bool:
-    return text.isascii() and not text.encode().translate(None, _RESIDUES.encode())
-
-
-def _first_foreign(text: str) -> str:
-    return next(letter for letter in text if letter not in _RESIDUES)
+        return "this is a matrix, so the file holds motifs, not sequences"
+    if ">" in line:
+        return "a header follows a sequence on the same line"
+    foreign = _NO_RESIDUE.search(re.sub(r"(?<!\S)[0-9]+(?!\S)", "", line))
+    return f"{foreign[0] if foreign else line[:30]!r} is not a letter of a sequence"
 
 
 def _what_it_is(first_line: str) -> str:

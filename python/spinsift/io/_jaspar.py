@@ -8,12 +8,12 @@ import numpy as np
 from spinsift.motifs._motif import ASSUMED_SITES, Motif
 from spinsift.motifs._sequences import ALPHABETS, DNA, RNA
 
-_ROW = re.compile(r"([A-Za-z](?=[\s\[:|]))?[\s:|]*(\[)?([-+\d.eE\s]*\d[\s.]*)(\])?")
+_ROW = re.compile(r"([A-Za-z](?=[\s\[:|]))?[\s:|]*(\[)?([-+\d.eE \t]++)(\])?")
 
 
 def parse_jaspar(text: str) -> list[Motif]:
     """Return the motifs of a JASPAR file. A lone matrix needs no header."""
-    entries: list[tuple[str, list[tuple[str, list[float]]]]] = []
+    entries: list[tuple[str, list[tuple[str, list[str]]]]] = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.startswith(">"):
             entries.append((line[1:], []))
@@ -32,24 +32,24 @@ def format_jaspar(motifs: Mapping[str, Motif]) -> str:
         lines.append(f">{title}")
         counts = motif.matrix.T * (motif.n_sites or ASSUMED_SITES)
         letters = DNA if motif.alphabet == RNA else motif.alphabet
-        for letter, row in zip(letters, counts.tolist(), strict=True):
-            lines.append(f"{letter} [ {' '.join(f'{count:11.6f}' for count in row)} ]")
+        rows = "\n".join(f"{letter} [{' %11.6f' * motif.width} ]" for letter in letters)
+        lines.append(rows % tuple(counts.ravel().tolist()))
     return "\n".join([*lines, ""])
 
 
-def _row(line: str, number: int) -> tuple[str, list[float]]:
+def _row(line: str, number: int) -> tuple[str, list[str]]:
     found = _ROW.fullmatch(line)
-    if found is None:
+    if found is None or line.isalpha():
         kind = "sequences" if line.replace(" ", "").isalpha() else "neither MEME nor JASPAR motifs"
         raise ValueError(
             f"line {number} ({line[:30]!r}) is no row of counts; the file holds {kind}"
         )
     if bool(found[2]) != bool(found[4]):
         raise ValueError(f"line {number} has an unmatched bracket; is the file cut short?")
-    return (found[1] or "").upper(), list(map(float, found[3].split()))
+    return (found[1] or "").upper(), found[3].split()
 
 
-def _motif(header: str, rows: list[tuple[str, list[float]]]) -> Motif:
+def _motif(header: str, rows: list[tuple[str, list[str]]]) -> Motif:
     name, _, description = " ".join(header.split()).partition(" ")
     rows = sorted(rows, key=lambda row: row[0])
     letters = "".join(letter for letter, _ in rows) or DNA
@@ -58,10 +58,10 @@ def _motif(header: str, rows: list[tuple[str, list[float]]]) -> Motif:
             raise ValueError(f"it has {len(rows)} rows, not one for each letter of an alphabet")
         if len({len(counts) for _, counts in rows}) != 1:
             raise ValueError("its rows differ in length")
-        counts = np.array([counts for _, counts in rows]).T
-        totals = [sum(position) for position in counts.tolist()]
+        counts = [list(map(float, counts)) for _, counts in rows]
+        total = max(map(sum, zip(*counts, strict=True)), default=0)
         # Rows of probabilities say nothing of the number of sites.
-        sites = round(max(totals), 3) if 1.5 < max(totals) < 1e300 else None
-        return Motif(counts, letters, name=name, description=description, n_sites=sites)
+        sites = round(total, 3) if 1.5 < total < 1e300 else None
+        return Motif(np.array(counts).T, letters, name=name, description=description, n_sites=sites)
     except ValueError as error:
         raise ValueError(f"motif {name or 1}: {error}") from error

@@ -10,8 +10,9 @@ import numpy as np
 from spinsift.motifs._motif import Motif
 from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN
 
-_MOTIF = re.compile(r"^[ \t]*MOTIF[ \t]+(.*)$", re.MULTILINE)
-_MATRIX = re.compile(r"letter-probability matrix:?(.*)\n?((?:^[ \t]*[\d.].*\n?)*)", re.MULTILINE)
+_MOTIF = re.compile(r"\n[ \t]*MOTIF[ \t](.*)")
+_MATRIX = re.compile(r"letter-probability matrix:?(.*)((?:\n\s*+[\d.].*)*+)")
+_FIELD = re.compile(r"(\w+)\s*=\s*(\S+)")
 _BACKGROUND = re.compile(r"Background letter frequencies.*\n((?:\s*[A-Za-z]\s+[\d.][\d.eE+-]*)*)")
 _STRANDS = ("forward", "both")
 
@@ -29,7 +30,7 @@ def parse_meme(text: str) -> list[Motif]:
     """Return the motifs of a MEME file."""
     if text.lstrip().startswith("<"):
         raise ValueError("this is MEME's HTML or XML output; give its text output instead")
-    header, *parts = _MOTIF.split(text)
+    header, *parts = _MOTIF.split(f"\n{text}")
     alphabet, background = _alphabet(header), _background(header)
     if alphabet is None and background and "".join(background) in ALPHABETS.values():
         alphabet = "".join(background)
@@ -38,7 +39,7 @@ def parse_meme(text: str) -> list[Motif]:
     motifs = []
     for title, body in zip(parts[::2], parts[1::2], strict=True):
         # MEME's own output goes on with "width = 18 sites = ..." after the names.
-        name, _, description = " ".join(re.sub(r"\swidth\s*=.*", "", title).split()).partition(" ")
+        name, _, description = " ".join(title.split()).partition(" width =")[0].partition(" ")
         try:
             matrix, fields = _matrix(body)
             motifs.append(
@@ -61,7 +62,9 @@ def parse_meme(text: str) -> list[Motif]:
 def format_meme(motifs: Mapping[str, Motif]) -> str:
     """Return the text of a MEME file of motifs by title."""
     first = next(iter(motifs.values()), Motif([[1, 1, 1, 1]], DNA))
-    if not all(np.allclose(motif.background, first.background) for motif in motifs.values()):
+    if not np.allclose(
+        [first.background, *(m.background for m in motifs.values())], first.background
+    ):
         warnings.warn("a MEME file holds one background; the first motif's is kept", stacklevel=3)
     lines = ["MEME version 4", "", f"ALPHABET= {first.alphabet}", ""]
     if first.alphabet != PROTEIN:
@@ -76,7 +79,8 @@ def format_meme(motifs: Mapping[str, Motif]) -> str:
             # Most readers know only E; P says what the number is.
             fields += " E= {0} P= {0}".format(format_power(motif.log10_pvalue, digits=3))
         lines += ["", f"MOTIF {title}", f"letter-probability matrix: {fields}"]
-        lines += ["".join(f" {p:.10f}" for p in row) for row in motif.matrix.tolist()]
+        rows = "\n".join([" %.10f" * len(motif.alphabet)] * motif.width)
+        lines.append(rows % tuple(motif.matrix.ravel().tolist()))
     return "\n".join([*lines, "", ""])
 
 
@@ -111,11 +115,11 @@ def _background(header: str) -> dict[str, float] | None:
 
 
 def _matrix(body: str) -> tuple[list[list[float]], dict[str, str]]:
-    found = _MATRIX.search(re.sub(r"\n\s*\n", "\n", body))
+    found = _MATRIX.search(body)
     if found is None:
         raise ValueError("it has no letter-probability matrix; is the file cut short?")
-    fields = dict(re.findall(r"(\w+)\s*=\s*(\S+)", found[1]))
-    rows = [list(map(float, line.split())) for line in found[2].splitlines()]
+    fields = dict(_FIELD.findall(found[1]))
+    rows = [list(map(float, line.split())) for line in found[2].split("\n") if line.strip()]
     if len(rows) != int(fields.get("w", len(rows))) or len(set(map(len, rows))) != 1:
         raise ValueError(
             "its matrix has rows or numbers missing or to spare; is the file cut short?"

@@ -3,18 +3,20 @@
 import re
 from typing import NamedTuple
 
-_NUMBER = r"\d[\d,]{0,18}(?![\d])"
+_NUMBER = r"\d[\d,]{0,17}(?!\d)"
 
-# The headers of Ensembl, of Galaxy and RSAT, and of bedtools, samtools, UCSC and NCBI.
+# Ranges as bedtools, samtools, UCSC and NCBI write them; as Galaxy and RSAT do; as Ensembl does.
 _RANGES = [
-    re.compile(pattern)
+    re.compile(pattern, re.ASCII)
     for pattern in (
-        r"\b[a-z_]+:[^\s:]+:(?P<chrom>[^\s:]+):(?P<a>\d{1,15}):(?P<b>\d{1,15})(?P<rest>:-?1\b)",
-        rf"(?<![\w.-])(?P<chrom>[\w.-]+):(?P<c>c)?(?P<a>{_NUMBER})-(?P<b>{_NUMBER})(?P<rest>.*)",
-        r"^(?:[^\s_]+_)?(?P<chrom>chr\S+)_(?P<a>\d{1,15})_(?P<b>\d{1,15})(?P<rest>_[+-](?!\S).*)",
+        rf"(?<![\w.-])([\w.-]++):(c?)({_NUMBER})-({_NUMBER})(.*)",
+        r"^(?:[^\s_]+_)?(chr\S+)_()(\d{1,18})_(\d{1,18})(_[+-](?!\S).*)",
+        r"\b[a-z_]++:[^\s:]++:([^\s:]++):()(\d{1,18}):(\d{1,18})(:-?1\b)",
     )
 ]
-_REVERSE = re.compile(r"^[\s:_|]?-1?(?![^\s_|:;,])|\(-\)|/rc\b|\bstrand\s*[=:]\s*-", re.IGNORECASE)
+_REVERSE = re.compile(r"^[\s:_|]?-1?(?![^\s_|:;,])|\(-\)|/rc\b|strand\s*[=:]\s*-")
+# A gene or an assembly may be joined to the front of a chromosome, as in "hg38_chr1".
+_PREFIX = re.compile(r"^.+?[_.-](?=chr)")
 
 
 class Region(NamedTuple):
@@ -32,16 +34,18 @@ def region_of(header: str, length: int) -> Region | None:
     Ranges are written either 0-based and half-open or 1-based and inclusive. The two differ in
     length by one, so the sequence's length tells which this is.
     """
-    found = next(filter(None, (pattern.search(header) for pattern in _RANGES)), None)
-    if found is None:
+    for pattern in _RANGES:
+        if found := pattern.search(header):
+            break
+    else:
         return None
-    start, end = (int(found[group].replace(",", "")) for group in "ab")
-    complemented = bool(found.groupdict().get("c"))
-    if complemented:
+    chromosome, complement, first, last, rest = found.groups()
+    start, end = int(first.replace(",", "")), int(last.replace(",", ""))
+    if complement:
         start, end = end, start
     if length not in (end - start, end - start + 1) or end < length:
         return None
-    # A gene or an assembly may be joined to the front, as in "hg38_chr1".
-    chromosome = re.sub(r"^.+?[_.-](?=chr)", "", found["chrom"])
-    reverse = complemented or _REVERSE.search(found["rest"]) is not None
+    if not chromosome.startswith("chr"):
+        chromosome = _PREFIX.sub("", chromosome)
+    reverse = bool(complement) or (("-" in rest or "/" in rest) and bool(_REVERSE.search(rest)))
     return Region(chromosome, end - length, end, reverse)

@@ -125,8 +125,9 @@ def _regions(
         regions.append(region)
     if relative:
         warnings.warn(
-            f"BED positions are relative to the sequence, not the genome, for {relative} of the "
-            f"{len(indexes)} sequences with sites: their headers hold no range of their length"
+            f"BED positions are relative to the sequence, not the genome, for {relative} of "
+            f"the {len(indexes)} sequences with sites: their headers give no genomic range that "
+            "matches their length"
             + ("; repeated names are followed by the sequence's index" if renamed else ""),
             stacklevel=4,
         )

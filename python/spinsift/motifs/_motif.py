@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spinsift import _core
 from spinsift._checks import check_positive
 from spinsift.motifs._sequences import DNA, PROTEIN, check_alphabet, check_strands
 from spinsift.motifs._sites import NO_SITES, SiteTable, site_frame
@@ -164,13 +165,18 @@ def as_motifs(motifs: Any) -> tuple[list[Motif], bool]:
 def check_background(background: Any, alphabet: str) -> NDArray[np.float64]:
     """Return positive letter frequencies from values in order or by letter; None is uniform."""
     if background is None:
-        background = np.ones(len(alphabet))
-    elif isinstance(background, dict):
+        return _uniform(len(alphabet))
+    if isinstance(background, Mapping):
         background = [background.get(letter, 0) for letter in alphabet]
     frequencies = _probabilities("background", background, dimensions=1)
     if len(frequencies) != len(alphabet) or not frequencies.all():
         raise ValueError(f"background must have a frequency above 0 for each of {alphabet}")
     return frequencies
+
+
+@cache
+def _uniform(size: int) -> NDArray[np.float64]:
+    return _probabilities("background", np.ones(size), dimensions=1)
 
 
 def _alphabet_of(matrix: NDArray[np.float64], alphabet: str | None) -> str:
@@ -192,12 +198,6 @@ def _probabilities(name: str, values: Any, *, dimensions: int) -> NDArray[np.flo
         raise TypeError(f"{name} must be an array of numbers, not {values!r:.60}") from error
     if array.ndim != dimensions or not array.size:
         raise ValueError(f"{name} must be a {dimensions}-D array, not of shape {array.shape}")
-    if not 0 <= array.min() <= array.max() <= 1e300:
-        raise ValueError(f"{name} must hold finite probabilities or counts, none negative")
-    totals = array.sum(axis=-1, keepdims=True)
-    if not totals.all():
-        raise ValueError(f"{name} has {'a row of ' * (dimensions - 1)}only zeros")
-    if np.abs(totals - 1).max() > 1e-12:
-        array /= totals
+    _core.normalize_rows(name, array.reshape(-1), array.shape[-1])
     array.flags.writeable = False
     return array

@@ -91,7 +91,7 @@ def central_enrichment(
 
 
 def best_match(
-    motif: Motif, known: Iterable[Motif], *, min_similarity: float = 0.75
+    motif: Motif, known: Iterable[Motif], *, min_similarity: float = 0.7
 ) -> Match | None:
     """Find the known motif that is most like this one.
 
@@ -101,7 +101,7 @@ def best_match(
         The motif to name.
     known : iterable of Motif
         From `spinsift.io.read_motifs`. DNA and RNA motifs are compared with each other.
-    min_similarity : float, default 0.75
+    min_similarity : float, default 0.7
         The least similarity that counts as a match.
 
     Returns

@@ -86,9 +86,11 @@ def site_frame(tables: Sequence[SiteTable], motifs: Sequence[str] | None = None)
     """Return `site_columns` as a DataFrame."""
     import pandas as pd
 
+    text = pd.StringDtype(na_value=np.nan)
+
     def series(column: Column) -> Any:
         if isinstance(column, Levels):
-            return pd.array(column.values, dtype="str").take(column.codes)
+            return pd.array(column.values, dtype=text).take(column.codes)
         return column
 
     columns = site_columns(tables, motifs)

@@ -57,3 +57,19 @@ impl LogOdds {
             .sum()
     }
 }
+
+/// Scales each row of `size` counts to sum to 1. Rows that already do keep their bits.
+pub fn normalize_rows(name: &str, values: &mut [f64], size: usize) -> Result<()> {
+    for row in values.chunks_mut(size.max(1)) {
+        let total: f64 = row.iter().sum();
+        ensure!(
+            total.is_finite() && row.iter().all(|&value| value >= 0.0),
+            "{name} must hold finite probabilities or counts, none negative"
+        );
+        ensure!(total > 0.0, "{name} has a row of only zeros");
+        if (total - 1.0).abs() > 1e-12 {
+            row.iter_mut().for_each(|value| *value /= total);
+        }
+    }
+    Ok(())
+}

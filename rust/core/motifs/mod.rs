@@ -4,6 +4,7 @@ mod alignment;
 pub mod alphabet;
 pub mod background;
 pub mod discover;
+pub mod fasta;
 pub mod log_odds;
 pub mod matrix;
 pub mod sampler;

@@ -11,14 +11,17 @@ use crate::{Result, Runtime};
 /// Deficits this close are one score, summed in different orders.
 const TIE: f64 = 1e-9;
 
-/// A motif with no more words than this has all the ones that matter listed.
-const FEW_WORDS: f64 = (1 << 20) as f64;
-/// For other motifs, the length of the list times the size of the alphabet.
-const LISTING_BUDGET: usize = 1 << 14;
+/// A motif is listed down to the threshold if it has few words in all, or few above that.
+const FEW_WORDS: usize = 1 << 20;
+const FEW_SITES: f64 = 8192.0;
+/// The length of the list for other motifs.
+const SHORT_LIST: usize = 1024;
 
-/// Bins of the grid that finds how deep to look, and of the one that gives p-values.
-const COARSE_BINS: usize = 1 << 10;
-const FINE_BINS: usize = 1 << 13;
+/// Bins of the grid that finds how deep to look.
+const COARSE_BINS: usize = 512;
+/// The grid that gives p-values has this many bins to a bit, within these limits.
+const BINS_A_BIT: f64 = 256.0;
+const FINE_BINS: (usize, usize) = (1 << 11, 1 << 16);
 
 /// A deficit and the probability of it, or of it and all smaller ones.
 #[derive(Clone, Copy, Debug)]
@@ -44,18 +47,19 @@ impl Tail {
             log_odds.columns().map(|c| outcomes(c, log_odds.background())).collect();
         let worst: f64 = columns.iter().map(|column| column[column.len() - 1].deficit).sum();
         let coarse = Grid::new(&columns, worst, COARSE_BINS, runtime)?;
-        // Rounding moves a word by at most half a bin a column.
-        let margin = (columns.len() as f64 / 2.0 + 1.0) * coarse.step;
+        // Rounding moves a word by less than a bin a column.
+        let margin = columns.len() as f64 * coarse.step;
         let bound = (coarse.depth(max_pvalue) + margin).min(worst) + TIE;
 
-        let size = log_odds.alphabet().size();
-        let is_small = libm::pow(size as f64, columns.len() as f64) <= FEW_WORDS;
-        let capacity = if is_small { usize::MAX } else { LISTING_BUDGET / size };
+        let words = libm::pow(log_odds.alphabet().size() as f64, columns.len() as f64);
+        let is_small = words <= FEW_WORDS as f64 || words * max_pvalue <= FEW_SITES;
+        let capacity = if is_small { FEW_WORDS } else { SHORT_LIST };
         let listed = smallest_deficits(&columns, bound, capacity, runtime)?;
         let too_likely = listed.iter().find(|outcome| outcome.probability > max_pvalue);
         let grid = match too_likely {
             None if listed.len() == capacity => {
-                Some(Grid::new(&columns, bound, FINE_BINS, runtime)?)
+                let bins = ((bound * BINS_A_BIT) as usize).clamp(FINE_BINS.0, FINE_BINS.1);
+                Some(Grid::new(&columns, bound, bins, runtime)?)
             }
             _ => None,
         };
@@ -170,7 +174,10 @@ fn merged(
     result
 }
 
-/// The distribution of deficits, each column's rounded to a multiple of `step`.
+/// The distribution of deficits on multiples of `step`.
+///
+/// A letter's probability is shared between the bins on either side of its deficit, so that the
+/// mean is kept and the errors of the columns do not add up.
 struct Grid {
     step: f64,
     cumulative: Vec<f64>,
@@ -185,11 +192,16 @@ impl Grid {
             runtime.check()?;
             longer.fill(0.0);
             fearless_simd::dispatch!(runtime.simd(), _simd => for letter in column {
-                let shift = ((letter.deficit / step + 0.5) as usize).min(bins);
-                for (sum, prefix) in longer[shift..].iter_mut().zip(&words) {
-                    *sum += prefix * letter.probability;
-                }
-            });
+            let place = letter.deficit / step;
+            let shift = place as usize;
+            if shift >= bins { break; }
+                            let far = letter.probability * (place - shift as f64);
+                            let near = letter.probability - far;
+                            longer[shift] += near * words[0];
+                            for ((sum, here), before) in longer[shift + 1..].iter_mut().zip(&words[1..]).zip(&words) {
+                                *sum += near * here + far * before;
+                            }
+                        });
             (words, longer) = (longer, words);
         }
         let mut total = 0.0;
