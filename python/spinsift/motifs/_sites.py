@@ -65,7 +65,7 @@ class SiteTable:
             "end": self.end,
             "strand": Levels(["+", "-"], self.reverse.astype(np.int64)),
             "score": self.score,
-            "text": Levels(list(map(bytes.decode, self.letters.tolist())), np.arange(len(self))),
+            "text": Levels([site.decode() for site in self.letters.tolist()], np.arange(len(self))),
         }
         return columns if self.pvalue is None else columns | {"pvalue": self.pvalue}
 

@@ -15,6 +15,7 @@ type Scanned<'py> = (SiteColumns, Floats<'py>, f64);
 
 /// The nanoseconds that a motif's p-values take.
 const PREPARATION_COST: f64 = 200_000.0;
+const SITES_A_CHECK: usize = 1 << 14;
 
 /// For each motif (probabilities, background, both strands): its sites, their p-values, and the
 /// smallest p-value that it can reach. Then the number of sequences that can hold no site.
@@ -36,7 +37,11 @@ fn scan_motifs<'py>(
             let log_odds = LogOdds::new(sequences.alphabet(), probabilities, background)?;
             let scanner = Scanner::new(&log_odds, *both_strands, max_pvalue, runtime)?;
             let hits = scanner.scan(&sequences, runtime)?;
-            let columns = SiteColumns::new(&sequences, &log_odds, &hits.sites)?;
+            let mut columns = SiteColumns::with_room(hits.sites.len(), log_odds.width())?;
+            for sites in hits.sites.chunks(SITES_A_CHECK) {
+                runtime.check()?;
+                columns.extend(&sequences, &log_odds, sites);
+            }
             Ok((columns, hits.pvalues, scanner.smallest_pvalue()))
         })?;
         let skipped = (0..sequences.len()).filter(|&at| !sequences.has_window(at, narrowest));

@@ -67,28 +67,35 @@ pub struct SiteColumns {
 impl SiteColumns {
     /// Describes `sites`, which must hold no unknown letter. This needs no GIL.
     pub fn new(sequences: &Sequences, log_odds: &LogOdds, sites: &[Site]) -> Result<Self> {
-        let width = log_odds.width();
-        let position = |site: Site, at| sequences.input_position(site.sequence, site.start + at);
-        let alphabet = sequences.alphabet().letters().as_bytes();
-        let mut letters = memory::reserved(sites.len() * width, "the sites")?;
-        for &site in sites {
-            letters.extend(sequences.site_codes(site, width).map(|c| alphabet[usize::from(c)]));
-        }
+        let mut columns = Self::with_room(sites.len(), log_odds.width())?;
+        columns.extend(sequences, log_odds, sites);
+        Ok(columns)
+    }
+
+    pub fn with_room(sites: usize, width: usize) -> Result<Self> {
         Ok(Self {
-            sequence: column(sites, |site| site.sequence as i64)?,
-            start: column(sites, |site| position(site, 0) as i64)?,
-            end: column(sites, |site| position(site, width - 1) as i64 + 1)?,
-            reverse: column(sites, |site| site.strand == Strand::Reverse)?,
-            score: column(sites, |site| log_odds.score(sequences, site))?,
-            letters,
+            sequence: memory::reserved(sites, "the sites")?,
+            start: memory::reserved(sites, "the sites")?,
+            end: memory::reserved(sites, "the sites")?,
+            reverse: memory::reserved(sites, "the sites")?,
+            score: memory::reserved(sites, "the sites")?,
+            letters: memory::reserved(sites * width, "the sites")?,
         })
     }
-}
 
-fn column<T>(sites: &[Site], value: impl Fn(Site) -> T) -> Result<Vec<T>> {
-    let mut values = memory::reserved(sites.len(), "the sites")?;
-    values.extend(sites.iter().copied().map(value));
-    Ok(values)
+    pub fn extend(&mut self, sequences: &Sequences, log_odds: &LogOdds, sites: &[Site]) {
+        let (width, alphabet) = (log_odds.width(), sequences.alphabet().letters().as_bytes());
+        for &site in sites {
+            let position = |at| sequences.input_position(site.sequence, site.start + at) as i64;
+            self.sequence.push(site.sequence as i64);
+            self.start.push(position(0));
+            self.end.push(position(width - 1) + 1);
+            self.reverse.push(site.strand == Strand::Reverse);
+            self.score.push(log_odds.score(sequences, site));
+            self.letters
+                .extend(sequences.site_codes(site, width).map(|c| alphabet[usize::from(c)]));
+        }
+    }
 }
 
 /// The tuple of arrays that `SiteTable.from_core` takes.

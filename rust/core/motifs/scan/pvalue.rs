@@ -5,6 +5,8 @@
 //! by column. Where a motif has too many to list, the rest come from the same sum on a fine grid
 //! (Staden 1989). They are then so dense that rounding changes a p-value very little.
 
+use fearless_simd::dispatch;
+
 use crate::motifs::log_odds::LogOdds;
 use crate::{Result, Runtime};
 
@@ -191,17 +193,9 @@ impl Grid {
         for column in columns {
             runtime.check()?;
             longer.fill(0.0);
-            fearless_simd::dispatch!(runtime.simd(), _simd => for letter in column {
-            let place = letter.deficit / step;
-            let shift = place as usize;
-            if shift >= bins { break; }
-                            let far = letter.probability * (place - shift as f64);
-                            let near = letter.probability - far;
-                            longer[shift] += near * words[0];
-                            for ((sum, here), before) in longer[shift + 1..].iter_mut().zip(&words[1..]).zip(&words) {
-                                *sum += near * here + far * before;
-                            }
-                        });
+            for letter in column {
+                dispatch!(runtime.simd(), _ => add_shifted(&mut longer, &words, letter, step));
+            }
             (words, longer) = (longer, words);
         }
         let mut total = 0.0;
@@ -223,5 +217,18 @@ impl Grid {
         let total = |bin: usize| self.cumulative[bin.min(self.cumulative.len() - 1)];
         let bin = place as usize;
         total(bin) + (total(bin + 1) - total(bin)) * (place - bin as f64)
+    }
+}
+
+/// Adds to `sums` the distribution of each of `prefixes` followed by `letter`.
+#[inline(always)]
+fn add_shifted(sums: &mut [f64], prefixes: &[f64], letter: &Outcome, step: f64) {
+    let place = letter.deficit / step;
+    let Some([first, rest @ ..]) = sums.get_mut(place as usize..) else { return };
+    let far = letter.probability * place.fract();
+    let near = letter.probability - far;
+    *first += near * prefixes[0];
+    for ((sum, here), before) in rest.iter_mut().zip(&prefixes[1..]).zip(prefixes) {
+        *sum += near * here + far * before;
     }
 }
