@@ -19,8 +19,11 @@ use super::wavefront::{Carry, ROWS, Run, STRIDE, STRIP, Schedule, Wavefront};
 use super::weights::Weights;
 use crate::{Result, Runtime, memory};
 
-/// Steps between two reports to the band below.
+/// Steps between two rounds of prefetching.
 const STAGE: usize = 64;
+
+/// Steps between two reports to the band below. Each moves a cache line between processors.
+const REPORT: usize = 256;
 
 /// An image up to this size is likely to be in the cache already.
 const CACHED_PIXELS: usize = 1 << 19;
@@ -41,9 +44,10 @@ pub fn diffuse<const C: usize>(
     let mut carry = memory::reserved(steps + lag, "the errors between rows")?;
     carry.resize_with(steps + lag, || [(); C].map(|()| Default::default()));
     let band_count = height.div_ceil(ROWS);
-    let taken = (0..band_count).map(|_| AtomicUsize::new(0)).collect();
+    let mut taken = memory::reserved(band_count, "the progress of bands")?;
+    taken.resize_with(band_count, Taken::default);
     let cost = quantiser.cost() * (steps * height) as f64;
-    let threads = runtime.threads_for(cost).min(band_count).min(steps / (2 * lag + STAGE)).max(1);
+    let threads = runtime.threads_for(cost).min(band_count).min(steps / (lag + 2 * REPORT)).max(1);
     let pipeline = Pipeline {
         source,
         quantiser,
@@ -79,10 +83,14 @@ struct Pipeline<'a, P, Q, const C: usize> {
     threads: usize,
     schedule: Schedule,
     carry: Vec<Carry<C>>,
-    /// The steps that each band has taken.
-    taken: Vec<AtomicUsize>,
+    taken: Vec<Taken>,
     runtime: &'a Runtime,
 }
+
+/// The steps that a band has taken, alone in its cache lines.
+#[derive(Default)]
+#[repr(align(128))]
+struct Taken(AtomicUsize);
 
 /// Part of a row: its first pixel in the band, and its first value in the staged runs.
 struct Span {
@@ -122,7 +130,8 @@ impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
         runs: &mut [Run],
         output: &mut [u8],
     ) -> Result<()> {
-        let finish = Finish(&self.taken[band]);
+        let finish = Finish(&self.taken[band].0);
+        let mut cleared = if band == 0 { usize::MAX } else { 0 };
         let rows = ROWS.min(self.height - band * ROWS);
         let mut wavefront = Wavefront::new(simd, &self.schedule, self.quantiser, &self.carry);
         for strip in pieces(0..self.schedule.steps(rows), STRIP) {
@@ -138,10 +147,14 @@ impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
                     let share = |step: usize| (step - strip.start) * ROWS / strip.len();
                     self.fetch(simd, band, &strip, share(stage.start)..share(stage.end), output);
                 }
-                self.wait_for_above(band, stage.end + self.schedule.lag());
+                if cleared < stage.end {
+                    cleared = self.wait_for_above(band, stage.end);
+                }
                 let runs = &mut runs[(stage.start - strip.start) / BLOCK..];
                 wavefront.advance(simd, stage.clone(), runs);
-                finish.0.store(stage.end, Release);
+                if stage.end % REPORT == 0 {
+                    finish.0.store(stage.end, Release);
+                }
             }
             for span in self.spans(0..rows, strip.start) {
                 let indexes = &runs.as_flattened()[span.staged..][..span.length];
@@ -189,17 +202,24 @@ impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
         })
     }
 
-    fn wait_for_above(&self, band: usize, steps: usize) {
-        let Some(above) = band.checked_sub(1) else { return };
-        let mut spins = 0;
-        while self.taken[above].load(Acquire) < steps {
-            if spins < SPINS {
-                spins += 1;
-                std::hint::spin_loop();
-            } else {
-                std::thread::yield_now();
+    /// Waits until a band may take these steps, and returns how many it may take in all.
+    ///
+    /// Once it has to wait, it lets the band above gain its share of the width. Close behind, it
+    /// would stall at every pause, and pull away the cache lines that are still being written.
+    fn wait_for_above(&self, band: usize, steps: usize) -> usize {
+        let cleared = || self.taken[band - 1].0.load(Acquire).saturating_sub(self.schedule.lag());
+        if cleared() < steps {
+            let (lead, mut spins) = (self.width / self.threads / 2, 0);
+            while cleared() < steps + lead {
+                if spins < SPINS {
+                    spins += 1;
+                    std::hint::spin_loop();
+                } else {
+                    std::thread::yield_now();
+                }
             }
         }
+        cleared()
     }
 }
 
