@@ -1,6 +1,9 @@
 import io
+import signal
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +140,22 @@ def test_a_batch_on_threads_imports_neither_numpy_nor_joblib():
     )
     subprocess.run([sys.executable, "-c", script], check=True)
     np.testing.assert_array_equal(read_image("out/other.tif"), dither(RGB[::-1], palette="acep7"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_stops_a_batch_and_leaves_only_whole_files():
+    Path("many").mkdir()
+    Image.fromarray(np.tile(RGB, (30, 30, 1))).save("large.bmp")
+    for number in range(400):
+        Path(f"many/{number}.bmp").hardlink_to("large.bmp")
+    words = "dither many -o out -j 2 -p web --serpentine"
+    # A shell's background jobs inherit SIGINT as ignored.
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [sys.executable, "-m", "spinsift", *words.split()]
+    with subprocess.Popen(command, preexec_fn=listening) as process:
+        while not any(Path().glob("out/*.png")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+    written = list(Path("out").iterdir())
+    assert (process.returncode, len(written) < 100) == (130, True)
+    assert {read_image(path).shape for path in written} == {(900, 1350, 3)}

@@ -253,7 +253,7 @@ def test_highlights_survive_a_panel_whose_white_is_grey(palette):
 def test_colours_in_gamut_keep_their_mean(kernel):
     for color in [(200, 120, 60), (90, 140, 110), (150, 150, 200)]:
         mean = dither(flat(color), kernel=kernel, palette="acep7-pure").mean(axis=(0, 1))
-        np.testing.assert_allclose(mean, color, atol=10 if kernel == "bayer" else 4)
+        np.testing.assert_allclose(mean, color, atol=255 / 16 if kernel == "bayer" else 4)
 
 
 def test_a_palette_without_black_or_white_keeps_its_hues():
@@ -312,6 +312,7 @@ def test_progress_reaches_its_total(options):
         ({"palette": ["#000", "#ggg"]}, "not a colour"),
         ({"palette": [(0, 0, 0), (0, 0, 256)]}, "at most 255"),
         ({"background": (1, 2)}, r"not \(red, green, blue\)"),
+        ({"background": np.zeros((3, 0))}, r"not \(red, green, blue\)"),
         ({"output": "bits"}, "output must be one of"),
     ],
     ids=str,

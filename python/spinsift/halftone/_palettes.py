@@ -127,7 +127,7 @@ def as_rgb(color: Any, name: str) -> RGB:
     if isinstance(color, str):
         return _parse(color, name)
     channels = _listed(name, color) if isinstance(color, Iterable) else [color] * 3
-    if len(channels) != 3:
+    if len(channels) != 3 or any(isinstance(channel, Iterable) for channel in channels):
         raise ValueError(f"{name} has the colour {color!r}, which is not (red, green, blue)")
     red, green, blue = (_as_byte(channel, name) for channel in channels)
     return red, green, blue

@@ -6,7 +6,7 @@ import io
 import itertools
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
@@ -181,14 +181,21 @@ def _write_png(page: Page, file: BinaryIO, dpi: Dpi) -> None:
     for kind, data in chunks.items():
         _write_chunk(file, kind, data)
     layout = Layout(bits)
-    packed, stride = memoryview(layout.pack(page.pixels)), layout.row_bytes(width)
-    compressor, block = zlib.compressobj(1, strategy=zlib.Z_RLE), stride * (2**20 // stride + 1)
-    for start in range(0, len(packed), block):
-        rows = (packed[at : at + stride] for at in range(start, start + block, stride))
-        # Each row follows a zero, for "not filtered": filters do nothing for dots.
-        _write_chunk(file, b"IDAT", compressor.compress(b"\0".join([b"", *filter(None, rows)])))
-    _write_chunk(file, b"IDAT", compressor.flush())
+    for data in _deflated(memoryview(layout.pack(page.pixels)), layout.row_bytes(width)):
+        _write_chunk(file, b"IDAT", data)
     _write_chunk(file, b"IEND", b"")
+
+
+def _deflated(packed: memoryview, stride: int) -> Iterator[bytes]:
+    """Compress rows a megabyte at a time. Each follows a zero, as filters do nothing for dots."""
+    compressor, block = zlib.compressobj(1), stride * (2**20 // stride + 1)
+    for start in range(0, len(packed), block):
+        starts = range(start, min(start + block, len(packed)), stride)
+        if data := compressor.compress(
+            b"\0".join([b"", *(packed[s : s + stride] for s in starts)])
+        ):
+            yield data
+    yield compressor.flush()
 
 
 def _write_chunk(file: BinaryIO, kind: bytes, data: bytes) -> None:
