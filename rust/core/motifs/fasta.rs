@@ -16,11 +16,17 @@ const PIECE: usize = 1 << 20;
 
 /// The records of a file, up to the first line that cannot be part of one.
 pub struct Records<'a> {
-    /// Each header without its `>`, and where its residues lie.
-    entries: Vec<(&'a str, Range<usize>)>,
-    residues: Vec<u8>,
+    /// Each header without its `>`, and its residues.
+    entries: Vec<(&'a str, Residues<'a>)>,
+    joined: Vec<u8>,
     /// That line's number, from 1, and its text.
     pub stray_line: Option<(usize, &'a str)>,
+}
+
+enum Residues<'a> {
+    /// All on one line, as most tools write short sequences: they need no copy.
+    InText(&'a str),
+    Joined(Range<usize>),
 }
 
 impl<'a> Records<'a> {
@@ -33,8 +39,8 @@ impl<'a> Records<'a> {
     /// # Ok::<(), spinsift::Error>(())
     /// ```
     pub fn parse(text: &'a str, runtime: &Runtime) -> Result<Self> {
-        let residues = memory::reserved(text.len(), "the sequences")?;
-        let mut records = Self { entries: Vec::new(), residues, stray_line: None };
+        let joined = memory::reserved(text.len(), "the sequences")?;
+        let mut records = Self { entries: Vec::new(), joined, stray_line: None };
         let (mut start, mut number, mut next_check) = (0, 0, PIECE);
         while start < text.len() {
             let rest = &text[start..];
@@ -56,14 +62,28 @@ impl<'a> Records<'a> {
 
     /// Each record's header and residues.
     pub fn iter(&self) -> impl Iterator<Item = (&'a str, &[u8])> {
-        self.entries.iter().map(|(header, range)| (*header, &self.residues[range.clone()]))
+        self.entries.iter().map(|(header, residues)| match residues {
+            Residues::InText(line) => (*header, line.as_bytes()),
+            Residues::Joined(range) => (*header, &self.joined[range.clone()]),
+        })
     }
 
     /// Adds to the last record, if there is one.
-    fn extend(&mut self, residues: &str) -> bool {
-        let Some((_, range)) = self.entries.last_mut() else { return false };
-        self.residues.extend_from_slice(residues.as_bytes());
-        range.end = self.residues.len();
+    fn extend(&mut self, more: &'a str) -> bool {
+        let Some((_, residues)) = self.entries.last_mut() else { return false };
+        let start = match residues {
+            Residues::InText("") => {
+                *residues = Residues::InText(more);
+                return true;
+            }
+            Residues::InText(first) => {
+                self.joined.extend_from_slice(first.as_bytes());
+                self.joined.len() - first.len()
+            }
+            Residues::Joined(range) => range.start,
+        };
+        self.joined.extend_from_slice(more.as_bytes());
+        *residues = Residues::Joined(start..self.joined.len());
         true
     }
 
@@ -71,8 +91,7 @@ impl<'a> Records<'a> {
     fn read_untidy(&mut self, line: &'a str) -> Result<bool> {
         let line = line.trim_matches(is_blank);
         if let Some(header) = line.strip_prefix('>') {
-            let end = self.residues.len();
-            push(&mut self.entries, (header.trim_start(), end..end), "the sequences")?;
+            push(&mut self.entries, (header.trim_start(), Residues::InText("")), "the sequences")?;
             return Ok(true);
         }
         if line.is_empty() || line.starts_with([';', '#']) {

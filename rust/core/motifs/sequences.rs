@@ -18,8 +18,9 @@ pub const MAX_LETTERS: usize = 4_000_000_000;
 /// Unknown codes after the last sequence, for vector loads that run past its end.
 pub const PADDING: usize = 256;
 
-/// Letters translated between two looks at the stop flag.
+/// Letters translated at a time, and the nanoseconds that each takes.
 const PIECE: usize = 1 << 16;
+const LETTER_COST: f64 = 0.1;
 
 /// Where a motif occurs. `start` is the leftmost residue on the forward strand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,49 +52,37 @@ pub struct Sequences {
 
 impl Sequences {
     /// Encodes text of either case. `mask_lowercase` makes lower-case letters unknown.
-    pub fn encode<T: AsRef<[u8]>>(
+    pub fn encode<T: AsRef<[u8]> + Sync>(
         texts: &[T],
         alphabet: Alphabet,
         mask_lowercase: bool,
         runtime: &Runtime,
     ) -> Result<Self> {
-        let letters = texts.iter().map(|text| text.as_ref().len()).sum();
-        let mut sequences = Self::with_room(alphabet, texts.len(), letters)?;
+        let starts = starts_of(texts)?;
+        let mut codes = memory::zeroed(starts[texts.len()] + PADDING, "the sequences")?;
         let table = alphabet.codes(mask_lowercase);
-        let mut next_check = PIECE;
-        for (index, text) in texts.iter().enumerate() {
-            let (text, start) = (text.as_ref(), sequences.codes.len());
-            let mut is_plain = true;
-            for piece in text.chunks(PIECE) {
-                let codes = &mut sequences.codes;
-                is_plain &=
-                    dispatch!(runtime.simd(), simd => translate(simd, piece, &table, codes));
-                if sequences.codes.len() >= next_check {
-                    next_check += PIECE;
-                    runtime.check()?;
-                }
-            }
-            if !is_plain {
-                if let Some(position) = sequences.codes[start..].iter().position(|&c| c == FOREIGN)
-                {
-                    return Err(foreign_letter(alphabet, index, text, position));
-                }
-                sequences.close_gaps(start)?;
-            }
-            sequences.end_sequence();
+        let pieces = codes.chunks_mut(PIECE).enumerate();
+        let plain = runtime.map(pieces, PIECE as f64 * LETTER_COST, |(number, piece)| {
+            lay_out(texts, &starts, number * PIECE, piece);
+            Ok(dispatch!(runtime.simd(), simd => translate(simd, piece, &table)))
+        })?;
+        let mut sequences = Self { alphabet, codes, starts, gaps: Vec::new() };
+        if plain.contains(&false) {
+            sequences.close_gaps(texts, runtime)?;
         }
-        Ok(sequences.padded_out())
+        Ok(sequences)
     }
 
     /// Gathers sequences that are already codes, such as a subset or a shuffle of others.
-    pub fn from_codes<T: AsRef<[u8]>>(alphabet: Alphabet, codes: &[T]) -> Result<Self> {
-        let letters = codes.iter().map(|codes| codes.as_ref().len()).sum();
-        let mut sequences = Self::with_room(alphabet, codes.len(), letters)?;
-        for codes in codes {
-            sequences.codes.extend_from_slice(codes.as_ref());
-            sequences.end_sequence();
+    pub fn from_codes<T: AsRef<[u8]>>(alphabet: Alphabet, sequences: &[T]) -> Result<Self> {
+        let starts = starts_of(sequences)?;
+        let mut codes = memory::reserved(starts[sequences.len()] + PADDING, "the sequences")?;
+        for sequence in sequences {
+            codes.extend_from_slice(sequence.as_ref());
+            codes.push(alphabet.unknown());
         }
-        Ok(sequences.padded_out())
+        codes.extend([alphabet.unknown(); PADDING]);
+        Ok(Self { alphabet, codes, starts, gaps: Vec::new() })
     }
 
     /// A copy, or an error where `clone` would abort for want of memory.
@@ -204,70 +193,89 @@ impl Sequences {
         position + last.map_or(0, |&(_, gaps)| gaps)
     }
 
-    fn with_room(alphabet: Alphabet, count: usize, letters: usize) -> Result<Self> {
-        ensure!(
-            letters <= MAX_LETTERS,
-            "sequences hold {letters} letters; one call takes at most {MAX_LETTERS}"
-        );
-        let codes = memory::reserved(letters + count + PADDING, "the sequences")?;
-        let mut starts = memory::reserved(count + 1, "the sequences")?;
-        starts.push(0);
-        Ok(Self { alphabet, codes, starts, gaps: Vec::new() })
-    }
-
-    fn end_sequence(&mut self) {
-        self.codes.push(self.alphabet.unknown());
-        self.starts.push(self.codes.len());
-    }
-
-    fn padded_out(mut self) -> Self {
-        self.codes.resize(self.codes.len() + PADDING, self.alphabet.unknown());
-        self
-    }
-
-    /// Takes the gaps out of the last sequence, which begins at `start`, and records them.
-    fn close_gaps(&mut self, start: usize) -> Result<()> {
-        let mut kept = start;
-        for read in start..self.codes.len() {
-            if self.codes[read] != GAP {
-                self.codes[kept] = self.codes[read];
-                kept += 1;
-            } else if let Some((_, gaps)) = self.gaps.last_mut().filter(|run| run.0 == kept) {
-                *gaps += 1;
-            } else {
-                push(&mut self.gaps, (kept, read + 1 - kept), "the alignment gaps")?;
+    /// Takes the gaps out and records them. Fails at the first foreign letter.
+    fn close_gaps<T: AsRef<[u8]>>(&mut self, texts: &[T], runtime: &Runtime) -> Result<()> {
+        let (mut read, mut kept) = (0, 0);
+        for (index, text) in texts.iter().enumerate() {
+            self.starts[index] = kept;
+            let text = text.as_ref();
+            // The separator is moved too.
+            for position in 0..=text.len() {
+                match (self.codes[read], self.gaps.last_mut()) {
+                    (FOREIGN, _) => {
+                        return Err(foreign_letter(self.alphabet, index, text, position));
+                    }
+                    (GAP, Some((offset, gaps))) if *offset == kept => *gaps += 1,
+                    (GAP, _) => {
+                        let so_far = position + 1 - (kept - self.starts[index]);
+                        push(&mut self.gaps, (kept, so_far), "the alignment gaps")?;
+                    }
+                    (code, _) => {
+                        self.codes[kept] = code;
+                        kept += 1;
+                    }
+                }
+                read += 1;
+                if read % PIECE == 0 {
+                    runtime.check()?;
+                }
             }
         }
-        self.codes.truncate(kept);
+        self.starts[texts.len()] = kept;
+        self.codes.drain(kept..read);
         Ok(())
     }
 }
 
-/// Appends the codes of `text` and returns whether all are residues.
-#[simd]
-fn translate<S: Simd>(simd: S, text: &[u8], table: &[u8; 256], codes: &mut Vec<u8>) -> bool {
-    const LANES: usize = 64;
-    let start = codes.len();
-    if text.len() >= LANES {
-        // The letters are bytes 64 to 127. Any other byte is out of range and reads as 0, which
-        // taking 1 off again turns into `FOREIGN`.
-        let letters = u8x64::from_slice(simd, &table[64..128]) + 1;
-        let mut highest = u8x64::splat(simd, 0);
-        for at in (0..text.len()).step_by(LANES) {
-            let at = at.min(text.len() - LANES);
-            let found =
-                letters.swizzle_dyn_precise(u8x64::from_slice(simd, &text[at..][..LANES]) ^ 64) - 1;
-            highest = highest.max(found);
-            codes.truncate(start + at);
-            codes.extend_from_slice(found.as_slice());
-        }
-        if highest.simd_lt(GAP).all_true() {
-            return true;
-        }
-        codes.truncate(start);
+/// Where each text would start with a separator after each, and where one more would.
+fn starts_of<T: AsRef<[u8]>>(texts: &[T]) -> Result<Vec<usize>> {
+    let mut starts = memory::reserved(texts.len() + 1, "the sequences")?;
+    let mut end = 0_usize;
+    for text in texts {
+        starts.push(end);
+        end = end.saturating_add(text.as_ref().len() + 1);
     }
-    codes.extend(text.iter().map(|&byte| table[usize::from(byte)]));
-    codes[start..].iter().fold(0, |highest, &code| code.max(highest)) < GAP
+    starts.push(end);
+    let letters = end - texts.len();
+    ensure!(
+        letters <= MAX_LETTERS,
+        "sequences hold {letters} letters; one call takes at most {MAX_LETTERS}"
+    );
+    Ok(starts)
+}
+
+/// Fills the piece of the buffer that begins at `offset` with the texts, and X between them.
+fn lay_out<T: AsRef<[u8]>>(texts: &[T], starts: &[usize], offset: usize, piece: &mut [u8]) {
+    piece.fill(b'X');
+    let (first, end) = (starts.partition_point(|&start| start <= offset) - 1, offset + piece.len());
+    for (text, &start) in texts[first..].iter().zip(&starts[first..]).take_while(|it| *it.1 < end) {
+        let text = text.as_ref();
+        let (from, to) = (start.max(offset), (start + text.len()).min(end));
+        piece[from - offset..to - offset].copy_from_slice(&text[from - start..to - start]);
+    }
+}
+
+/// Turns text into codes where it lies. Returns whether all are residues.
+#[simd]
+fn translate<S: Simd>(simd: S, text: &mut [u8], table: &[u8; 256]) -> bool {
+    // The letters are bytes 64 to 127. Any other byte is out of range and reads as 0, which taking
+    // 1 off again turns into `FOREIGN`.
+    let letters = u8x64::from_slice(simd, &table[64..128]) + 1;
+    let mut is_plain = true;
+    for bytes in text.chunks_mut(64) {
+        if bytes.len() == 64 {
+            let codes = letters.swizzle_dyn_precise(u8x64::from_slice(simd, bytes) ^ 64) - 1;
+            if codes.simd_lt(GAP).all_true() {
+                codes.store_slice(bytes);
+                continue;
+            }
+        }
+        for byte in bytes {
+            *byte = table[usize::from(*byte)];
+            is_plain &= *byte < GAP;
+        }
+    }
+    is_plain
 }
 
 fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {

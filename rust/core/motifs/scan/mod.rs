@@ -26,7 +26,7 @@ pub const MAX_WIDTH: usize = 1000;
 
 /// Windows in one piece of parallel work, and the nanoseconds that a column of one window takes.
 const PIECE: usize = 1 << 16;
-const CELL_COST: f64 = 0.02;
+const CELL_COST: f64 = 0.008;
 
 /// What a site takes, here and in the table that is made of it, besides its letters.
 const BYTES_A_SITE: usize = 200;
