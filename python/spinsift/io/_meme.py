@@ -109,9 +109,11 @@ def _alphabet(header: str) -> str | None:
 
 def _background(header: str) -> dict[str, float] | None:
     found = _BACKGROUND.search(header)
-    words = found[1].upper().split() if found else []
+    if found is None:
+        return None
+    words = found[1].upper().split()
     pairs = zip(words[::2], words[1::2], strict=True)
-    return {letter: float(frequency) or _ROUNDED_TO_ZERO for letter, frequency in pairs} or None
+    return {letter: float(frequency) or _ROUNDED_TO_ZERO for letter, frequency in pairs}
 
 
 def _matrix(body: str) -> tuple[list[list[float]], dict[str, str]]:

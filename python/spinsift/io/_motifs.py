@@ -35,7 +35,7 @@ def read_motifs(path: StrPath, *, encoding: str | None = None) -> list[Motif]:
     >>> read_motifs("ag.jaspar")
     [Motif('M1', consensus='AG', n_sites=10)]
     """
-    text = read_text(path, encoding).replace("\ufeff", "").rstrip("\x1a")
+    text = read_text(path, encoding).replace("\ufeff", "").replace("\xa0", " ").rstrip("\x1a")
     try:
         return parse_meme(text) if is_meme(text) else parse_jaspar(text)
     except ValueError as error:
