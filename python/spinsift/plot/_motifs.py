@@ -99,6 +99,7 @@ def site_positions(sites: Any, sequences: SequencesLike, *, ax: Axes | None = No
     ax = axes(ax, (5.0, 2.6))
     ax.stairs(counts, edges, fill=True, color=_INK)
     ax.set(xlabel="distance from the centre", ylabel="sites", xlim=(edges[0], edges[-1]))
+    ax.locator_params(axis="y", integer=True)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
