@@ -26,6 +26,12 @@ def meme(path, width, *, site_model="zoops", strands="both", protein=False, moti
     return _run("meme", path, *words, "-text", "-nostatus", "-brief", 10**6)
 
 
+def meme_on(path, planted):
+    """MEME on a planted set, told its width and what spinsift is told."""
+    is_protein = not set(planted.sequences[0]) <= set("ACGT")
+    return meme(path, protein=is_protein, **{"width": planted.width} | planted.options)
+
+
 def streme(path, *, protein=False, motifs=1):
     alphabet = "--protein" if protein else "--dna"
     return _run("streme", "--p", path, alphabet, "--nmotifs", motifs, "--text", "--verbosity", 1)

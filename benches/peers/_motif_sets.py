@@ -2,6 +2,7 @@
 
 import gzip
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -59,7 +60,7 @@ def real(name):
     return [text for _, text in records(name)]
 
 
-def annotated(name, width, **options):
+def annotated(name, width, /, **options):
     """A real set whose headers list the 1-based starts of its sites."""
     read = records(name)
     sites = [(i, int(word) - 1) for i, (title, _) in enumerate(read) for word in title.split()[1:]]
@@ -132,6 +133,20 @@ def peaks(factor, count, length, share, rng):
     flipped = rng.random(len(sites)) < 0.5
     sites[flipped] = 3 - sites[flipped, ::-1]
     return plant(sites, count, length, DNA, rng)
+
+
+LARGE_PLANTED = {
+    "1,000 x 200, CTCF in half": partial(peaks, "CTCF", 1000, 200, 0.5),
+    "10,000 x 100, CEBPA in 30%": partial(peaks, "CEBPA", 10_000, 100, 0.3),
+    "10,000 x 100, CTCF in 3%": partial(peaks, "CTCF", 10_000, 100, 0.03),
+}
+
+
+def chip_sets():
+    """Real ChIP-seq peaks, by the name of their factor's JASPAR matrix."""
+    yield "CTCF", real("CTCF.fa")
+    yield "KLF1", real("Klf1.fa")
+    yield "CEBPA", central(real("CEBPA.fa.gz"), 100)
 
 
 def two_sites(rng):

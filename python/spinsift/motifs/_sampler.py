@@ -13,7 +13,7 @@ from spinsift._checks import check_integer, check_number
 from spinsift._runtime import Progress, RandomState, Run
 from spinsift.motifs._motif import Motif
 from spinsift.motifs._sequences import Sequences, SequencesLike, as_sequences, warn_of_skipped
-from spinsift.motifs._sites import SiteTable
+from spinsift.motifs._sites import SiteTable, site_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,14 +63,14 @@ class SamplerRun:
         bits = np.unpackbits(packed, axis=1, count=neurons.stop - neurons.start, bitorder="little")
         return bits.view(np.bool_)
 
-    def spike_sites(self, *, threshold: float = 0.5) -> pd.DataFrame:
+    def spike_sites(self, *, threshold: float = 0.45) -> pd.DataFrame:
         """Return the sites that the spike trains point to, any number in a sequence.
 
         The neurons at and beside a site fire in bursts, which gives them a high CV and a low LV.
 
         Parameters
         ----------
-        threshold : float, default 0.5
+        threshold : float, default 0.45
             The least ``burstiness`` of a site, which is 0 for an ordinary neuron and 1 for the
             burstiest of a typical sequence.
 
@@ -80,7 +80,7 @@ class SamplerRun:
             The columns of `Motif.sites`, then the neuron's ``cv``, ``lv`` and ``burstiness``.
         """
         spikes, threshold = self._recorded("spike_sites"), check_number("threshold", threshold)
-        table = spikes.peaks.to_frame().assign(**spikes.peak_statistics)
+        table = site_frame([spikes.peaks]).assign(**spikes.peak_statistics)
         return table[spikes.peak_statistics["burstiness"] >= threshold].reset_index(drop=True)
 
     def _recorded(self, method: str) -> _SpikeRecord:

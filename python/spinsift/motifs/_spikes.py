@@ -65,7 +65,4 @@ def _statistics(intervals: ArrayLike) -> tuple[float, float]:
         raise TypeError(f"intervals must be numbers, not {intervals!r:.60}") from error
     if values.ndim != 1:
         raise ValueError(f"intervals must be a 1-D array, not of shape {values.shape}")
-    if not (valid := np.isfinite(values) & (values > 0)).all():
-        raise ValueError(f"intervals must be finite and above 0, not {values[~valid][0]}")
-    # Both measures are free of scale. A power of two changes no digit and keeps squares finite.
-    return _core.interval_statistics(np.ldexp(values, -np.frexp(values.max(initial=0))[1]))
+    return _core.interval_statistics(values if values.flags.carray else values.copy())

@@ -7,11 +7,12 @@ use spinsift::motifs::discover::{self, Discovery, Motif, SiteModel};
 use spinsift::motifs::log_odds::LogOdds;
 use spinsift::motifs::sampler::{self, Dynamics, Intervals, Peak, Spikes};
 use spinsift::motifs::sequences::{Sequences, Site};
+use spinsift::simd::Level;
 use spinsift::{Result, Runtime, invalid};
 
 use super::sequences::{SiteColumns, Texts};
 use crate::arrays::row_major;
-use crate::running::Run;
+use crate::running::{Run, to_python};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(discover_motifs, module)?)?;
@@ -210,6 +211,6 @@ fn sample_motif(
 /// Returns CV and LV.
 #[pyfunction]
 fn interval_statistics(intervals: PyReadonlyArray1<'_, f64>) -> PyResult<(f64, f64)> {
-    let intervals: Intervals = row_major(&intervals)?.iter().copied().collect();
+    let intervals = Intervals::of(row_major(&intervals)?, Level::new()).map_err(to_python)?;
     Ok((intervals.cv(), intervals.lv()))
 }

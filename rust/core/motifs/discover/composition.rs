@@ -6,6 +6,9 @@
 //! nucleotides, towards its own pair frequencies. Each tilt is shrunk by as much as the spread
 //! between the sequences warrants, which for a homogeneous set means no tilt at all.
 
+use libm::log2;
+
+use super::model::dot;
 use crate::motifs::background::Background;
 use crate::{Result, Runtime};
 
@@ -83,16 +86,14 @@ pub struct Composition<'a> {
     expected: Vec<f64>,
     factors: Vec<f64>,
     log2_shared: Vec<f64>,
-    log2_own: Vec<f64>,
 }
 
 impl<'a> Composition<'a> {
     pub fn new(background: &'a Background) -> Self {
         let size = background.frequencies(false).len();
         let has_pairs = size == 4 && background.order() > 0;
-        let small_table = vec![0.0; if has_pairs { (size + 1) * size } else { size }];
-        let log2_shared: Vec<_> =
-            background.probabilities().iter().map(|&p| libm::log2(p)).collect();
+        let small_table = vec![1.0; if has_pairs { (size + 1) * size } else { size }];
+        let log2_shared: Vec<_> = background.probabilities().iter().map(|&p| log2(p)).collect();
         Self {
             background,
             size,
@@ -101,36 +102,41 @@ impl<'a> Composition<'a> {
             observed: small_table.clone(),
             expected: small_table.clone(),
             factors: small_table,
-            log2_own: log2_shared.clone(),
             log2_shared,
         }
     }
 
-    /// log2 P(letter | context) in this sequence, for each cell that it holds.
-    pub fn log2_probabilities(
+    /// Calls `set(context, letter, log2 P(letter | context))` for whatever in this sequence may
+    /// differ from the last one.
+    #[inline]
+    pub fn update(
         &mut self,
         codes: &[u8],
         shrinkage: Shrinkage,
         runtime: &Runtime,
-    ) -> Result<&[f64]> {
-        if shrinkage.letters.or(shrinkage.pairs).is_none() {
-            return Ok(&self.log2_shared);
-        }
-        self.count(codes, runtime)?;
-        self.tilt(shrinkage);
+        mut set: impl FnMut(usize, usize, f64),
+    ) -> Result<()> {
         let size = self.size;
+        if shrinkage.letters.or(shrinkage.pairs).is_some() {
+            self.count(codes, runtime)?;
+            self.tilt(shrinkage);
+        } else if self.contexts.is_empty() {
+            self.contexts.extend(0..self.log2_shared.len() / size);
+        } else {
+            return Ok(());
+        }
         let mut log2_factors = [0.0; 20];
-        log2_factors.iter_mut().zip(&self.factors).for_each(|(log, &f)| *log = libm::log2(f));
+        log2_factors.iter_mut().zip(&self.factors).for_each(|(log, &f)| *log = log2(f));
         for &context in &self.contexts {
             let (first, row) = (context * size, self.row_of(context) * size);
-            let shared = self.background.probabilities()[first..][..size].iter();
-            let log2_total = libm::log2(shared.zip(&self.factors[row..]).map(|(p, f)| p * f).sum());
+            let shared = &self.background.probabilities()[first..][..size];
+            let log2_total = log2(dot(shared, &self.factors[row..]));
             for letter in 0..size {
-                self.log2_own[first + letter] =
-                    self.log2_shared[first + letter] + log2_factors[row + letter] - log2_total;
+                let tilt = log2_factors[row + letter] - log2_total;
+                set(context, letter, self.log2_shared[first + letter] + tilt);
             }
         }
-        Ok(&self.log2_own)
+        Ok(())
     }
 
     fn row_of(&self, context: usize) -> usize {
@@ -175,7 +181,7 @@ impl<'a> Composition<'a> {
         let rows = self.observed[size..].chunks(size).zip(self.expected[size..].chunks_mut(size));
         for (factors, (observed, expected)) in by_pair.chunks_mut(size).zip(rows) {
             factors.copy_from_slice(by_letter);
-            let tilted: f64 = expected.iter().zip(&*factors).map(|(e, f)| e * f).sum();
+            let tilted: f64 = dot(expected, factors);
             let scale = observed.iter().sum::<f64>() / tilted.max(f64::MIN_POSITIVE);
             expected.iter_mut().zip(&*factors).for_each(|(e, f)| *e *= f * scale);
             apply_ratios(factors, observed, expected, shrinkage.pairs);

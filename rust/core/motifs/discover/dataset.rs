@@ -29,24 +29,23 @@ const GREATEST_SURPLUS: f64 = 3.9;
 #[derive(Clone, Debug)]
 pub struct NullModel {
     pub markov: Background,
-    pub shrinkage: Shrinkage,
+    shrinkage: Shrinkage,
     /// The plain letter frequencies that matrices are relative to.
     pub frequencies: Vec<f64>,
 }
 
 impl NullModel {
-    /// Adapts `markov` to the spread of composition in `data`.
-    pub fn new(
-        markov: Background,
-        data: &Dataset,
-        both_strands: bool,
-        runtime: &Runtime,
-    ) -> Result<Self> {
-        let count: usize = data.chunks.iter().map(|chunk| chunk.sequences.len()).sum();
-        let stride = count.div_ceil(SAMPLE_SEQUENCES).max(data.letters() / SAMPLE_LETTERS);
-        let sample: Vec<_> = data.sequences().step_by(stride.clamp(1, count / 20 + 1)).collect();
-        let shrinkage = Shrinkage::fit(&markov, &sample, runtime)?;
-        Ok(Self { frequencies: markov.frequencies(both_strands), markov, shrinkage })
+    pub fn untilted(markov: Background, both_strands: bool) -> Self {
+        let frequencies = markov.frequencies(both_strands);
+        Self { markov, shrinkage: Shrinkage::default(), frequencies }
+    }
+
+    /// Lets each sequence depart from the Markov model by as much as those of `data` do.
+    pub fn tilted_to(self, data: &Dataset, runtime: &Runtime) -> Result<Self> {
+        let stride = data.count.div_ceil(SAMPLE_SEQUENCES).max(data.letters() / SAMPLE_LETTERS);
+        let all = data.chunks.iter().flat_map(|chunk| chunk.sequences.iter());
+        let sample: Vec<_> = all.step_by(stride.clamp(1, data.count / 20 + 1)).collect();
+        Ok(Self { shrinkage: Shrinkage::fit(&self.markov, &sample, runtime)?, ..self })
     }
 }
 
@@ -69,7 +68,16 @@ impl Chunk {
         self.surplus[offsets.end].wrapping_sub(self.surplus[offsets.start])
     }
 
-    fn set_null(&mut self, null: &NullModel, runtime: &Runtime) -> Result<()> {
+    /// Those of `sites`, which are in order, that lie in this chunk, with its own indexes.
+    fn own_sites<'s>(&self, sites: &'s [Site]) -> impl Iterator<Item = Site> + use<'s> {
+        let (first, end) = (self.first, self.first + self.sequences.len());
+        let sites = &sites[sites.partition_point(|site| site.sequence < first)..];
+        let own = sites.iter().take_while(move |site| site.sequence < end);
+        own.map(move |&site| Site { sequence: site.sequence - first, ..site })
+    }
+
+    /// Returns the surplus of all the letters.
+    fn set_null(&mut self, null: &NullModel, runtime: &Runtime) -> Result<i64> {
         /// Sums carry this many more bits than they are stored with, so rounding does not build up.
         const GUARD_BITS: u32 = 16;
         let mut log2_frequencies = [0.0; 32];
@@ -78,25 +86,37 @@ impl Chunk {
             self.surplus = memory::zeroed(self.sequences.flat().len(), "the background")?;
         }
         let mut composition = Composition::new(&null.markov);
+        let mut by_cell = vec![0; null.markov.probabilities().len()];
+        let (size, mut sum) = (null.frequencies.len(), 0_i64);
         for (index, codes) in self.sequences.iter().enumerate() {
-            let logs = composition.log2_probabilities(codes, null.shrinkage, runtime)?;
-            let sums = &mut self.surplus[self.sequences.span(index).start + 1..];
-            let mut sum = 0_i32;
+            composition.update(
+                codes,
+                null.shrinkage,
+                runtime,
+                |context, letter, log2_probability| {
+                    let bits = log2_probability - log2_frequencies[letter];
+                    let units = bits.clamp(-GREATEST_SURPLUS, GREATEST_SURPLUS) * UNITS_PER_BIT;
+                    by_cell[context * size + letter] = (units * f64::from(1 << GUARD_BITS)) as i32;
+                },
+            )?;
+            let span = self.sequences.span(index);
+            self.surplus[span.start] = (sum >> GUARD_BITS) as i16;
+            let sums = &mut self.surplus[span.start + 1..];
             null.markov.walk(codes, runtime, |at, cell| {
-                let plain = log2_frequencies[usize::from(codes[at] % 32)];
-                let bits = cell.map_or(0.0, |cell| logs[cell] - plain);
-                let bits = bits.clamp(-GREATEST_SURPLUS, GREATEST_SURPLUS);
-                sum = sum.wrapping_add((bits * UNITS_PER_BIT * f64::from(1 << GUARD_BITS)) as i32);
+                sum += cell.map_or(0, |cell| i64::from(by_cell[cell]));
                 sums[at] = (sum >> GUARD_BITS) as i16;
             })?;
         }
-        Ok(())
+        Ok(sum >> GUARD_BITS)
     }
 }
 
 /// A working copy of the input, which can be masked and shuffled.
 pub struct Dataset {
     pub chunks: Vec<Chunk>,
+    /// The number of sequences.
+    pub count: usize,
+    letters: usize,
 }
 
 impl Dataset {
@@ -115,7 +135,7 @@ impl Dataset {
             let sequences = Sequences::from_codes(sequences.alphabet(), &codes)?;
             Ok(Chunk { first: bounds[0], sequences, surplus: Vec::new() })
         })?;
-        Ok(Self { chunks })
+        Ok(Self { chunks, count: sequences.len(), letters: sequences.total_length() })
     }
 
     /// A copy of the sequences. Call [`set_null`](Self::set_null) before scoring it.
@@ -124,7 +144,7 @@ impl Dataset {
             let sequences = chunk.sequences.try_clone()?;
             Ok(Chunk { first: chunk.first, sequences, surplus: Vec::new() })
         })?;
-        Ok(Self { chunks })
+        Ok(Self { chunks, ..*self })
     }
 
     pub fn alphabet(&self) -> Alphabet {
@@ -133,17 +153,17 @@ impl Dataset {
 
     /// The number of letters, masked ones included.
     pub fn letters(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.sequences.total_length()).sum()
+        self.letters
     }
 
-    /// The number of sequences, and about how many windows they have.
-    pub fn size(&self, both_strands: bool) -> (f64, f64) {
-        let sequences: usize = self.chunks.iter().map(|chunk| chunk.sequences.len()).sum();
-        (sequences as f64, (self.letters() << usize::from(both_strands)) as f64)
-    }
-
-    pub fn sequences(&self) -> impl Iterator<Item = &[u8]> {
-        self.chunks.iter().flat_map(|chunk| chunk.sequences.iter())
+    /// The indexes of the sequences that have no window of `width` known letters.
+    pub fn without_windows(&self, width: usize, runtime: &Runtime) -> Result<Vec<usize>> {
+        let parts = runtime.map(&self.chunks, self.cost_a_chunk(0.1), |chunk| {
+            let all = 0..chunk.sequences.len();
+            let lacking = all.filter(|&index| !chunk.sequences.has_window(index, width));
+            Ok(lacking.map(|index| chunk.first + index).collect::<Vec<_>>())
+        })?;
+        Ok(parts.concat())
     }
 
     /// The cost of work on an average chunk, given its cost a letter.
@@ -157,39 +177,53 @@ impl Dataset {
     }
 
     /// Has windows scored against `null` from now on.
-    pub fn set_null(&mut self, null: &NullModel, runtime: &Runtime) -> Result<()> {
+    ///
+    /// Returns its log-likelihood, in nats, less that of its plain frequencies.
+    pub fn set_null(&mut self, null: &NullModel, runtime: &Runtime) -> Result<f64> {
         let cost = self.cost_a_chunk(4.0);
-        runtime.map(&mut self.chunks, cost, |chunk| chunk.set_null(null, runtime)).map(drop)
+        let sums = runtime.map(&mut self.chunks, cost, |chunk| chunk.set_null(null, runtime))?;
+        Ok(sums.iter().sum::<i64>() as f64 * NATS_PER_UNIT)
     }
 
     /// Hides part of a sequence, given its index in the input.
     pub fn mask(&mut self, sequence: usize, positions: Range<usize>) {
-        let (index, unknown) = (self.chunk_of(sequence), self.alphabet().unknown());
+        let unknown = self.alphabet().unknown();
+        let index = self.chunks.partition_point(|chunk| chunk.first <= sequence) - 1;
         let chunk = &mut self.chunks[index];
         chunk.sequences.get_mut(sequence - chunk.first)[positions].fill(unknown);
     }
 
-    pub fn mask_sites(&mut self, sites: &[Site], width: usize) {
-        sites.iter().for_each(|site| self.mask(site.sequence, site.start..site.start + width));
-    }
-
-    /// The count of each letter at each position of these sites.
-    pub fn count_letters(&self, sites: &[Site], width: usize) -> Vec<f64> {
-        let size = self.alphabet().size();
-        let mut counts = vec![0.0; width * size];
-        for &site in sites {
-            let chunk = &self.chunks[self.chunk_of(site.sequence)];
-            let site = Site { sequence: site.sequence - chunk.first, ..site };
-            for (column, code) in
-                counts.chunks_mut(size).zip(chunk.sequences.site_codes(site, width))
-            {
-                column[usize::from(code)] += 1.0;
+    /// Hides these sites, which are in the order of their sequences.
+    pub fn mask_sites(&mut self, sites: &[Site], width: usize, runtime: &Runtime) -> Result<()> {
+        let (unknown, cost) = (self.alphabet().unknown(), self.cost_a_chunk(0.1));
+        let mask = |chunk: &mut Chunk| {
+            for site in chunk.own_sites(sites) {
+                chunk.sequences.get_mut(site.sequence)[site.start..][..width].fill(unknown);
             }
-        }
-        counts
+            Ok(())
+        };
+        runtime.map(&mut self.chunks, cost, mask).map(drop)
     }
 
-    fn chunk_of(&self, sequence: usize) -> usize {
-        self.chunks.partition_point(|chunk| chunk.first <= sequence) - 1
+    /// The count of each letter at each position of these sites, which are in order.
+    pub fn count_letters(
+        &self,
+        sites: &[Site],
+        width: usize,
+        runtime: &Runtime,
+    ) -> Result<Vec<f64>> {
+        let size = self.alphabet().size();
+        let parts = runtime.map(&self.chunks, self.cost_a_chunk(0.2), |chunk| {
+            let mut counts = vec![0_u32; width * size];
+            for site in chunk.own_sites(sites) {
+                for (position, code) in chunk.sequences.site_codes(site, width).enumerate() {
+                    counts[position * size + usize::from(code)] += 1;
+                }
+            }
+            Ok(counts)
+        })?;
+        Ok((0..width * size)
+            .map(|cell| parts.iter().map(|part| f64::from(part[cell])).sum())
+            .collect())
     }
 }

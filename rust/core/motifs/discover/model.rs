@@ -1,5 +1,7 @@
 //! A motif while it is being fitted, and what can be told from its matrix alone.
 
+use super::dataset::Dataset;
+use super::problem::Problem;
 use crate::motifs::alphabet::Alphabet;
 
 /// The longest period of a low-complexity repeat, and how alike its shifted columns are.
@@ -10,7 +12,7 @@ const REPETITIVE: f64 = 0.8;
 #[derive(Clone, Debug)]
 pub struct Model {
     pub alphabet: Alphabet,
-    /// A row of letter probabilities for each position.
+    /// A row of letter probabilities for each position. A row of few sites sums to less than 1.
     pub probabilities: Vec<f64>,
     pub share_of_sequences: f64,
     pub share_of_windows: f64,
@@ -33,6 +35,15 @@ impl Model {
         Self { alphabet, probabilities, share_of_sequences, share_of_windows }
     }
 
+    /// A starting point that is thought to have this many sites in `data`.
+    pub fn start(probabilities: Vec<f64>, sites: f64, data: &Dataset, problem: &Problem) -> Self {
+        let windows = (data.letters() << usize::from(problem.both_strands)) as f64;
+        let mut model =
+            Self::new(problem.alphabet, probabilities, sites, data.count as f64, windows);
+        model.share_of_sequences = model.share_of_sequences.min(0.8);
+        model
+    }
+
     pub fn width(&self) -> usize {
         self.probabilities.len() / self.alphabet.size()
     }
@@ -42,8 +53,9 @@ impl Model {
         let beyond = |from: f64, to: f64| to * libm::pow(to / from, stretch - 1.0).clamp(0.25, 4.0);
         let cells = self.probabilities.iter().zip(&next.probabilities);
         let mut probabilities: Vec<f64> = cells.map(|(&from, &to)| beyond(from, to)).collect();
-        for row in probabilities.chunks_mut(self.alphabet.size()) {
-            let total: f64 = row.iter().sum();
+        let size = self.alphabet.size();
+        for (row, next) in probabilities.chunks_mut(size).zip(next.probabilities.chunks(size)) {
+            let total = row.iter().sum::<f64>() / next.iter().sum::<f64>();
             row.iter_mut().for_each(|p| *p /= total);
         }
         let share = |from: f64, to: f64| {

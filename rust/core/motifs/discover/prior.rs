@@ -10,6 +10,7 @@
 use libm::{exp, lgamma, log};
 
 use super::model::dot;
+use super::problem::Strictness;
 use crate::motifs::alphabet::Alphabet;
 
 const COMPONENTS: usize = 8;
@@ -103,11 +104,11 @@ impl Prior {
     }
 
     /// Weighs one column's counts, which need not be whole numbers.
-    pub fn weigh(&self, counts: &[f64]) -> Column {
+    pub fn weigh(&self, counts: &[f64], strictness: Strictness) -> Column {
         let mut means = [[0.0; 20]; COMPONENTS];
         let mut logs = [0.0; COMPONENTS];
         for ((component, mean), log) in self.components.iter().zip(&mut means).zip(&mut logs) {
-            *log = component.weigh(counts, self, &mut mean[..counts.len()]);
+            *log = component.weigh(counts, self, strictness, &mut mean[..counts.len()]);
         }
         let best = logs.into_iter().fold(f64::MIN, f64::max);
         // The floor keeps a family that lacks the best component from a logarithm of zero.
@@ -153,13 +154,20 @@ impl Component {
     }
 
     /// Returns the evidence of `counts`, and writes the posterior mean of the letter probabilities.
-    fn weigh(&self, counts: &[f64], prior: &Prior, mean: &mut [f64]) -> f64 {
+    fn weigh(
+        &self,
+        counts: &[f64],
+        prior: &Prior,
+        strictness: Strictness,
+        mean: &mut [f64],
+    ) -> f64 {
         let (size, sites) = (counts.len(), counts.iter().sum::<f64>());
         match self {
             Self::Dirichlet { pseudocounts, log_gammas, total } => {
                 let mut evidence = log_gammas[size] - lgamma(sites + total);
                 for (letter, &count) in counts.iter().enumerate() {
-                    mean[letter] = (count + pseudocounts[letter]) / (sites + total);
+                    mean[letter] = (strictness.of_others(count) + pseudocounts[letter])
+                        / (strictness.of_others(sites) + total);
                     if count > 0.0 {
                         evidence += lgamma(count + pseudocounts[letter]) - log_gammas[letter];
                     }
@@ -220,13 +228,15 @@ mod tests {
             let total = (size * (size + 1) / 2) as f64;
             let frequencies: Vec<f64> = (1..=size).map(|rank| rank as f64 / total).collect();
             let prior = Prior::new(alphabet, &frequencies);
+            let strictness =
+                Strictness { toll: 0.0, toll_a_site: 0.0, width_power: 0.0, own_count: 0.5 };
             let mut means = [0.0; FAMILIES.len()];
             for word in 0..size.pow(3) {
                 let letters = [word % size, word / size % size, word / size / size];
                 let mut counts = vec![0.0; size];
                 letters.iter().for_each(|&letter| counts[letter] += 1.0);
                 let chance: f64 = letters.iter().map(|&letter| frequencies[letter]).product();
-                let ratios = prior.weigh(&counts).evidence.map(exp);
+                let ratios = prior.weigh(&counts, strictness).evidence.map(exp);
                 means.iter_mut().zip(ratios).for_each(|(mean, ratio)| *mean += chance * ratio);
             }
             assert!(means.iter().all(|mean| (0.99..1.000_001).contains(mean)), "{means:?}");

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use crate::motifs::alphabet::complement;
 use crate::motifs::sequences::Sequences;
 use crate::{Result, Runtime};
@@ -14,8 +16,11 @@ use crate::{Result, Runtime};
 const COPY_LENGTH: usize = 50;
 const BEYOND_A_MOTIF: usize = 10;
 
-/// A match scores 1 for each agreement and loses this for each difference: 83% identity breaks even.
-const MISMATCH: i32 = 5;
+/// A match scores 1 for each agreement and loses this for each difference: 80% identity breaks even.
+const MISMATCH: i32 = 4;
+
+/// Fewer letters than this, between a copy and the end of its sequence, go with the copy.
+const REMNANT: usize = 30;
 
 /// Up to this many letters every word is used, and beyond it one in eight.
 const EVERY_WORD: usize = 100_000;
@@ -25,7 +30,7 @@ const PIECE: usize = 1 << 18;
 const TABLE: usize = 1 << 14;
 
 /// A sampled word: its hash, its offset, and whether it was hashed as its reverse complement.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Word {
     hash: u32,
     offset_and_strand: u32,
@@ -137,21 +142,16 @@ impl Finder<'_> {
         pieces: impl Iterator<Item = &'w [Word]> + Clone,
         runtime: &Runtime,
     ) -> Result<Vec<Range<usize>>> {
-        let slots = (4 * pieces.clone().map(<[Word]>::len).sum::<usize>()).next_power_of_two();
-        let empty = Word { hash: u32::MAX, offset_and_strand: u32::MAX };
-        let mut latest = vec![empty; slots.min(1 << 21)];
-        let mask = latest.len() - 1;
+        let count = pieces.clone().map(<[Word]>::len).sum::<usize>().min(64 * TABLE);
+        let mut latest = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
         let mut copies = Vec::new();
         for words in pieces {
             runtime.check()?;
             for &word in words {
-                let earlier =
-                    std::mem::replace(&mut latest[(word.hash >> 3) as usize & mask], word);
-                if earlier.hash == word.hash && earlier.offset_and_strand != u32::MAX {
-                    copies.extend(self.copy_around(earlier, word));
+                if let Some(offset_and_strand) = latest.insert(word.hash, word.offset_and_strand) {
+                    copies.extend(self.copy_around(Word { offset_and_strand, ..word }, word));
                 }
             }
-            copies = if self.tables == 1 { merged(copies) } else { copies };
         }
         Ok(merged(copies))
     }
@@ -179,7 +179,17 @@ impl Finder<'_> {
         let length = left.length + right.length;
         let ends_needed = if length >= self.word_length { 1 } else { 2 };
         let is_copy = length >= self.copy_length || left.ends.min(right.ends) >= ends_needed;
-        (is_copy && length > 0).then(|| copy - left.length..copy + right.length)
+        (is_copy && length > 0).then(|| self.padded(copy - left.length..copy + right.length))
+    }
+
+    /// A stretch, out to the end of its sequence wherever that is near.
+    ///
+    /// What is left of a near copy would otherwise match what is left of the next.
+    fn padded(&self, stretch: Range<usize>) -> Range<usize> {
+        let is_end = |code: &u8| *code == self.unknown;
+        let before = self.codes[..stretch.start].iter().rev().take(REMNANT).position(is_end);
+        let after = self.codes[stretch.end..].iter().take(REMNANT).position(is_end);
+        stretch.start - before.unwrap_or(0)..stretch.end + after.unwrap_or(0)
     }
 
     /// The best-scoring start of these pairs of letters.
@@ -193,7 +203,7 @@ impl Finder<'_> {
             score += if original == copy { 1 } else { -MISMATCH };
             if score > best {
                 (length, best) = (step + 1, score);
-            } else if score < best - 4 * MISMATCH {
+            } else if score < best - 6 * MISMATCH {
                 break;
             }
         }

@@ -11,23 +11,23 @@
 
 use std::ops::Range;
 
-use libm::{lgamma, log};
+use libm::{lgamma, log, pow};
 
 use super::SiteModel;
 use super::dataset::{Dataset, NATS_PER_UNIT};
 use super::model::Model;
 use super::posterior::Scorer;
 use super::prior::{Column, GENERAL, best_family};
-use super::problem::Problem;
+use super::problem::{Problem, Strictness};
 use super::tally::Tally;
-use super::tune;
 use crate::Result;
-use crate::motifs::alignment::smoothed;
 
 /// How many columns beyond each edge are considered in one step.
 const MARGIN: usize = 12;
 
+/// From this many sites on, their counts alone give the matrix, and steps are stretched.
 const MANY_SITES: f64 = 40.0;
+const STRETCH_GROWTH: f64 = 1.7;
 const GREATEST_STRETCH: f64 = 12.0;
 
 /// The prior on the expected number of sites, when any number is allowed: a wide Gamma.
@@ -64,8 +64,10 @@ pub fn refine(
     data: &Dataset,
     problem: &Problem,
 ) -> Result<Candidate> {
+    let can_grow = start.width() < *problem.widths.end();
+    let reach = if can_grow { MARGIN } else { MARGIN.min(start.width() / 2 + 1) };
     let mut from = start.clone();
-    let mut last = step(&from, MARGIN, stride, data, problem)?;
+    let mut last = step(&from, reach, stride, data, problem)?;
     let (mut stretch, mut is_settled) = (1.0, false);
     for taken in 1..steps {
         let is_stretched = last.keeps_edges && last.next.sites > MANY_SITES && stretch > 1.0;
@@ -73,16 +75,15 @@ pub fn refine(
             true => from.extrapolated(&last.next.model, stretch),
             false => last.next.model.clone(),
         };
-        let margin = if is_settled || taken % 3 == 2 || taken == 1 { MARGIN } else { 0 };
+        let margin = if is_settled || taken % 3 == 2 || taken == 1 { reach } else { 0 };
         let new = step(&model, margin, stride, data, problem)?;
         let rise = new.log_likelihood - last.log_likelihood;
         if is_stretched && rise < 0.0 {
             stretch = 1.0;
             continue;
         }
-        stretch = f64::min(tune("STR", 1.7) * stretch, GREATEST_STRETCH);
-        is_settled =
-            new.keeps_edges && rise.abs() < tune("TOL", 0.1) + 2e-5 * new.log_likelihood.abs();
+        stretch = f64::min(STRETCH_GROWTH * stretch, GREATEST_STRETCH);
+        is_settled = new.keeps_edges && rise.abs() < 0.1 + 2e-5 * new.log_likelihood.abs();
         (from, last) = (model, new);
         if is_settled && margin > 0 {
             break;
@@ -106,24 +107,23 @@ fn step(
     let scorer = Scorer::new(model, problem, problem.site_model);
     let tally = Tally::new(&scorer, data, stride, margin, problem.runtime)?;
     let (sites, totals) = (tally.sites, tally.totals);
-    let columns: Vec<_> = tally.columns().map(|(counts, _)| problem.prior.weigh(counts)).collect();
+    let columns: Vec<_> = tally
+        .columns()
+        .map(|(counts, _)| problem.prior.weigh(counts, problem.strictness))
+        .collect();
     let core = margin..margin + model.width();
     let (family, column_evidence) = best_family(&columns[core.clone()]);
     let evidence = column_evidence + placement_evidence(&tally, &scorer, problem)
         - log(problem.widths.clone().count() as f64);
 
     // Many sites need no help from the prior, whose fixed profiles would hold EM back.
-    let has_many = sites > tune("MANY", MANY_SITES);
+    let has_many = sites > MANY_SITES;
     let family = if has_many { GENERAL } else { family };
     let kept =
         if margin > 0 { best_edges(&tally, &columns, family, problem) } else { core.clone() };
     let probabilities = if has_many {
-        let counts = tally.columns().take(kept.end).skip(kept.start).flat_map(|(counts, _)| counts);
-        smoothed(
-            &counts.copied().collect::<Vec<_>>(),
-            &problem.frequencies,
-            tune("PM", 1.0) * (problem.alphabet.size() as f64).sqrt(),
-        )
+        let kept = tally.columns().take(kept.end).skip(kept.start);
+        kept.flat_map(|(counts, _)| plain_probabilities(counts, problem)).collect()
     } else {
         let letters = 0..problem.alphabet.size();
         let row = |column| letters.clone().map(move |at| Column::probability(column, family, at));
@@ -141,6 +141,14 @@ fn step(
         log_likelihood: totals.log_partition + normalizer,
         keeps_edges: kept == core,
     })
+}
+
+/// A column's letter probabilities from its counts and a few pseudocounts.
+fn plain_probabilities(counts: &[f64], problem: &Problem) -> impl Iterator<Item = f64> {
+    let (strictness, pseudocounts) = (problem.strictness, (counts.len() as f64).sqrt() / 2.0);
+    let total = strictness.of_others(counts.iter().sum()) + pseudocounts;
+    let cells = counts.iter().zip(&problem.frequencies);
+    cells.map(move |(&count, p)| (strictness.of_others(count) + pseudocounts * p) / total)
 }
 
 /// The terms of the evidence that concern how many sites there are and where.
@@ -168,23 +176,19 @@ fn placement_evidence(tally: &Tally, scorer: &Scorer, problem: &Problem) -> f64 
 }
 
 /// The run of columns, of an allowed width, with the most evidence beyond what each must earn.
-///
-/// With many sites the faintest bias beside a motif is significant, and so is the background
-/// similarity of related proteins. A column must therefore also earn a toll for each site.
 fn best_edges(tally: &Tally, columns: &[Column], family: usize, problem: &Problem) -> Range<usize> {
-    let toll = if problem.alphabet.is_nucleic() { tune("TD", 0.04) } else { tune("TP", 0.2) };
+    let Strictness { toll, toll_a_site, width_power, .. } = problem.strictness;
     let mut sums = vec![0.0];
     for (column, (counts, surplus)) in columns.iter().zip(tally.columns()) {
         let missing = tally.sites - counts.iter().sum::<f64>();
-        let cost = tune("TC", 0.2) + toll * tally.sites + missing + surplus * NATS_PER_UNIT;
+        let cost = toll + toll_a_site * tally.sites + missing + surplus * NATS_PER_UNIT;
         sums.push(sums[sums.len() - 1] + column.evidence[family] - cost);
     }
     let runs = problem.widths.clone().flat_map(|width| {
-        (0..sums.len().saturating_sub(width)).map(move |start| start..start + width)
+        (0..(columns.len() + 1).saturating_sub(width)).map(move |start| start..start + width)
     });
-    let exponent = if problem.alphabet.is_nucleic() { tune("RD", 0.0) } else { tune("RP", 0.5) };
-    let discounts: Vec<f64> =
-        (0..sums.len()).map(|width| libm::pow(width as f64, -exponent)).collect();
-    let worths = runs.map(|run| ((sums[run.end] - sums[run.start]) * discounts[run.len()], run));
+    let discounts: Vec<_> = (0..sums.len()).map(|width| pow(width as f64, -width_power)).collect();
+    let worth = |run: &Range<usize>| (sums[run.end] - sums[run.start]) * discounts[run.len()];
+    let worths = runs.map(|run| (worth(&run), run));
     worths.min_by(|a, b| b.0.total_cmp(&a.0)).expect("the present width is allowed").1
 }

@@ -4,6 +4,8 @@
 //! function and the whole update stays in 16-bit lanes. The objective is the marginal likelihood
 //! under pseudocounts, against the null model. Reverse-strand windows are extra neurons.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -11,7 +13,6 @@ use super::SiteModel;
 use super::dataset::{Chunk, Dataset, UNITS_PER_BIT};
 use super::model::Model;
 use super::problem::Problem;
-use super::tune;
 use crate::motifs::alignment::{Alignment, Gains, count_letters, random_positions, smoothed};
 use crate::motifs::alphabet::Strand;
 use crate::motifs::matrix::{IMPOSSIBLE, ScoringMatrix, group_len, padded_len};
@@ -26,21 +27,26 @@ const SAMPLE_PIECES: usize = 150;
 const LONGEST_PIECE: usize = 2000;
 const LONGEST_PIECE_OF_MANY_SITES: usize = 200;
 
+/// The bits that a win takes from a neuron's state. A quarter of the loss is recovered each sweep.
+const FATIGUE: f64 = 1.5;
+const RECOVERY_SHIFT: u32 = 2;
+
 /// Pieces of sequence for the sampler.
-pub struct Arena {
+pub struct Arena<'a> {
+    data: &'a Dataset,
     /// Each piece, then on both strands an unknown code and the piece's reverse complement.
     sequences: Sequences,
     /// The running surplus along each piece.
     surplus: Vec<Vec<i16>>,
     /// Whether the pieces are all of the data.
     pub is_whole: bool,
-    /// The number of sequences in the data, and of windows.
-    size: (f64, f64),
+    /// The number of sites in the data if it is all like the pieces, each with one.
+    sites: f64,
 }
 
 /// The sampler for one width.
 pub struct Sampler<'a> {
-    arena: &'a Arena,
+    arena: &'a Arena<'a>,
     width: usize,
     gains: Gains,
     /// For each neuron, the negative of its window's surplus, or `IMPOSSIBLE`.
@@ -48,14 +54,13 @@ pub struct Sampler<'a> {
     first_neurons: Vec<usize>,
 }
 
-impl Arena {
-    pub fn new(data: &Dataset, problem: &Problem) -> Result<Self> {
+impl<'a> Arena<'a> {
+    pub fn new(data: &'a Dataset, problem: &Problem) -> Result<Self> {
         let longest = match problem.site_model {
             SiteModel::AnyNumber => LONGEST_PIECE_OF_MANY_SITES.max(4 * problem.widths.end()),
             _ => LONGEST_PIECE,
         };
-        let size = data.size(problem.both_strands);
-        let stride = data.letters().div_ceil(SAMPLE_LETTERS).max(size.0 as usize / SAMPLE_PIECES);
+        let stride = data.letters().div_ceil(SAMPLE_LETTERS).max(data.count / SAMPLE_PIECES);
         let chunk_stride = (stride / 16).clamp(1, data.chunks.len());
         let all = data.chunks.iter().step_by(chunk_stride).flat_map(|chunk| pieces(chunk, longest));
         let (mut texts, mut surplus) = (Vec::new(), Vec::new());
@@ -70,20 +75,19 @@ impl Arena {
             surplus.push(chunk.surplus[piece.start..=piece.end].to_vec());
         }
         let sequences = Sequences::from_codes(problem.alphabet, &texts)?;
-        Ok(Self { sequences, surplus, is_whole: stride <= 1, size })
+        let sites = (texts.len() * stride) as f64;
+        Ok(Self { data, sequences, surplus, is_whole: stride <= 1, sites })
     }
 
-    pub fn neurons(&self) -> usize {
-        self.sequences.iter().map(|codes| padded_len(codes.len())).sum()
-    }
-
-    pub fn pieces(&self) -> usize {
-        self.sequences.len()
+    /// Roughly the nanoseconds that a sweep takes.
+    pub fn sweep_cost(&self, width: usize) -> f64 {
+        let neurons: usize = self.sequences.iter().map(|codes| padded_len(codes.len())).sum();
+        width as f64 * (0.01 * neurons as f64 + 3.0 * self.sequences.len() as f64)
     }
 }
 
 /// The offsets of a chunk's sequences, each cut into equal pieces of at most `longest` letters.
-fn pieces(chunk: &Chunk, longest: usize) -> impl Iterator<Item = (&Chunk, std::ops::Range<usize>)> {
+fn pieces(chunk: &Chunk, longest: usize) -> impl Iterator<Item = (&Chunk, Range<usize>)> {
     (0..chunk.sequences.len()).flat_map(move |index| {
         let span = chunk.sequences.span(index);
         let length = span.len().div_ceil(span.len().div_ceil(longest).max(1)).max(1);
@@ -92,7 +96,7 @@ fn pieces(chunk: &Chunk, longest: usize) -> impl Iterator<Item = (&Chunk, std::o
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(arena: &'a Arena, width: usize, problem: &Problem) -> Result<Self> {
+    pub fn new(arena: &'a Arena<'a>, width: usize, problem: &Problem) -> Result<Self> {
         let (sites, pseudocounts) = (arena.sequences.len(), pseudocounts(problem));
         let gains = Gains::new(problem.alphabet, sites, width, |count, letter| {
             libm::log2(
@@ -127,27 +131,20 @@ impl<'a> Sampler<'a> {
         let positions = random_positions(sequences, self.width, &mut rng)?;
         let mut alignment = Alignment::new(sequences, self.width, &self.gains, positions)?;
         let mut refractory = vec![0; self.biases.len()];
-        let fatigue = (tune("FAT", 1.25) * self.gains.units_per_bit) as i16;
+        let fatigue = (FATIGUE * self.gains.units_per_bit) as i16;
         dispatch!(problem.runtime.simd(), simd => {
             run_sweeps(simd, self, &mut alignment, &mut refractory, sweeps, fatigue)
         });
         problem.runtime.check()?;
         let counts = count_letters(sequences, &alignment.into_best_positions(), self.width);
-        let probabilities =
-            smoothed(&counts, &problem.frequencies, pseudocounts(problem) * tune("PS2", 0.5));
-        let (sequences, windows) = self.arena.size;
-        Ok(Model::new(
-            problem.alphabet,
-            probabilities,
-            tune("SH", 0.8) * sequences,
-            sequences,
-            windows,
-        ))
+        let probabilities = smoothed(&counts, &problem.frequencies, pseudocounts(problem) / 4.0);
+        Ok(Model::start(probabilities, self.arena.sites, self.arena.data, problem))
     }
 }
 
+/// Many pseudocounts smooth the landscape, and a column's pseudocounts add up to this.
 fn pseudocounts(problem: &Problem) -> f64 {
-    if problem.alphabet.is_nucleic() { tune("PD", 4.0) } else { tune("PP", 12.0) }
+    if problem.alphabet.is_nucleic() { 12.0 } else { 30.0 }
 }
 
 #[simd]
@@ -159,14 +156,13 @@ fn run_sweeps<S: Simd>(
     sweeps: usize,
     fatigue: i16,
 ) {
-    let decay = tune("DEC", 2.0) as u32;
     for _ in 0..sweeps {
         for (index, neurons) in sampler.first_neurons.windows(2).enumerate() {
             let Some(current) = alignment.lift(index) else { continue };
             let codes = sampler.arena.sequences.padded(index);
             let biases = &sampler.biases[neurons[0]..neurons[1]];
             let refractory = &mut refractory[neurons[0]..neurons[1]];
-            let winner = find_winner(simd, alignment.matrix(), codes, biases, refractory, decay);
+            let winner = find_winner(simd, alignment.matrix(), codes, biases, refractory);
             let winner = if biases[winner] == IMPOSSIBLE { current } else { winner };
             refractory[winner] = refractory[winner].saturating_sub(fatigue);
             let score = |at: usize| {
@@ -186,7 +182,6 @@ fn find_winner<S: Simd>(
     codes: &[u8],
     biases: &[i16],
     refractory: &mut [i16],
-    decay: u32,
 ) -> usize {
     let (lanes, group) = (S::i16s::LEN, group_len::<S>());
     let mut places = S::i16s::from_fn(simd, |lane| lane as i16);
@@ -198,7 +193,7 @@ fn find_winner<S: Simd>(
             let bias = S::i16s::from_slice(simd, &biases[half * lanes..][..lanes]);
             let refractory = &mut refractory[half * lanes..][..lanes];
             let effect = S::i16s::from_slice(simd, refractory);
-            (effect - (effect >> decay)).store_slice(refractory);
+            (effect - (effect >> RECOVERY_SHIFT)).store_slice(refractory);
             let state = scores.saturating_add(bias).saturating_add(effect);
             best_places = state.simd_gt(highest).select(places, best_places);
             highest = highest.max(state);

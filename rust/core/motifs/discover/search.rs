@@ -8,9 +8,8 @@ use super::model::Model;
 use super::problem::Problem;
 use super::refine::{Candidate, evaluate, refine};
 use super::restarts::{Arena, Sampler};
-use super::seeds::{Seed, find_seeds};
-use super::significance::DECISIVE;
-use super::tune;
+use super::seeds::{Seed, Words, find_seeds};
+use super::significance::is_decisive;
 use crate::Result;
 
 /// Starting points are tried this many at a time.
@@ -19,6 +18,18 @@ const ROUND: usize = 4;
 /// The widths that restarts take in turn.
 const LADDER: [usize; ROUND] = [8, 12, 17, 25];
 
+/// The most rounds of restarts, and the estimated nanoseconds that they may take.
+pub const MOST_ROUNDS: usize = 16;
+const BUDGET: f64 = 3e7;
+
+/// The sweeps of a restart, and of one that only checks a large set's clear motif for a rival.
+const SWEEPS: usize = 150;
+const CHECKING_SWEEPS: usize = 30;
+
+/// The most steps of EM for each start, and for the best.
+const EXPLORING_STEPS: usize = 7;
+const FITTING_STEPS: usize = 30;
+
 /// A start is explored on enough data for this many sites, and on this many letters at least.
 const EXPLORED_SITES: f64 = 300.0;
 const EXPLORED_LETTERS: usize = 100_000;
@@ -26,94 +37,177 @@ const EXPLORED_LETTERS: usize = 100_000;
 /// The best start is fitted on enough data for this many sites before it sees all of them.
 const FITTED_SITES: f64 = 10_000.0;
 
-/// A seed is passed over if a motif already tried holds this much of it.
-const EXPLAINED: f64 = 0.75;
+/// One motif accounts for another if it holds this much of it.
+const ACCOUNTED_FOR: f64 = 0.75;
 
-/// The best motif, and how many rounds of restarts the search was allowed.
+/// A word might rival the best if it is this much as surprising.
+const RIVAL: f64 = 0.1;
+
+/// How much higher the power of the width is for a motif that is cut to its core.
+const TO_THE_CORE: f64 = 0.12;
+
+/// The best motif, and how many rounds of restarts it took.
 pub struct Found {
     pub best: Candidate,
     pub rounds: usize,
 }
 
-/// Searches with at most `most_rounds` rounds of restarts, and fewer if they are costly.
+/// Searches with at most `most_rounds` rounds of restarts, and fewer if they are costly or agree.
 pub fn search(data: &Dataset, most_rounds: usize, seed: u64, problem: &Problem) -> Result<Found> {
     let arena = Arena::new(data, problem)?;
-    let mut candidates = from_seeds(data, !arena.is_whole, problem)?;
-
-    let mut widths = LADDER.map(|width| problem.allowed_width(width)).to_vec();
-    widths.dedup();
-    let samplers: Vec<_> =
-        widths.iter().map(|&width| Sampler::new(&arena, width, problem)).collect::<Result<_>>()?;
-    let sweeps = tune("SW", 150.0) as usize;
-    let mean_width = (widths.iter().sum::<usize>() / widths.len()) as f64;
-    let sweep_cost = mean_width * (0.01 * arena.neurons() as f64 + 3.0 * arena.pieces() as f64);
-    let cost = sweeps as f64 * sweep_cost + 1e5;
-    let affordable = if arena.is_whole { tune("BUD", 3e7) / (cost * ROUND as f64) } else { 1.0 };
-    let rounds = (affordable as usize).clamp(1, most_rounds);
-    for round in 0..rounds {
-        let restarts = round * ROUND..(round + 1) * ROUND;
-        candidates.extend(problem.runtime.map(restarts, cost, |restart| {
-            let sampler = &samplers[restart % samplers.len()];
-            explore(&sampler.run(sweeps, seed, restart as u64, problem)?, f64::MAX, data, problem)
-        })?);
-        if is_settled(&candidates, round + 1) {
-            break;
+    let mut candidates = Vec::new();
+    if arena.is_whole {
+        follow_words(Words::Short, &[1, ROUND], &mut candidates, data, problem)?;
+    } else {
+        follow_words(Words::Gapped, &[1, ROUND, ROUND, ROUND], &mut candidates, data, problem)?;
+        if !candidates.iter().any(is_decisive) {
+            follow_words(Words::Long, &[2], &mut candidates, data, problem)?;
         }
     }
-    if tune("DEBUG", 0.0) > 1.0 {
-        for c in &candidates {
-            super::show("  cand", c);
-        }
-    }
-    let best = candidates.into_iter().reduce(|a, b| if b.evidence > a.evidence { b } else { a });
-    let best = best.expect("there was a round of restarts");
-    let best = if best.evidence > 0.0 { converge(&best, data, problem)? } else { best };
+    let rounds = follow_restarts(&arena, most_rounds, seed, &mut candidates, data, problem)?;
+    let best = best_of(&candidates);
+    let best = if best.evidence > 0.0 { converge(best, data, problem)? } else { best.clone() };
     Ok(Found { best, rounds })
 }
 
-/// Runs EM until it settles.
-pub fn converge(start: &Candidate, data: &Dataset, problem: &Problem) -> Result<Candidate> {
-    let stride = ((start.sites / FITTED_SITES) as usize).clamp(1, data.chunks.len().div_ceil(16));
-    let fitted = refine(&start.model, tune("CONV", 30.0) as usize, stride, data, problem)?;
-    if stride > 1 { refine(&fitted.model, 3, 1, data, problem) } else { Ok(fitted) }
+/// The motif that the most over-represented word leads to.
+pub fn follow_best_word(data: &Dataset, problem: &Problem) -> Result<Option<Candidate>> {
+    let mut candidates = Vec::new();
+    follow_words(Words::Short, &[1], &mut candidates, data, problem)?;
+    Ok(candidates.pop())
 }
 
-/// Whether more restarts are unlikely to matter: a clear motif has been reached more than once.
-fn is_settled(candidates: &[Candidate], rounds: usize) -> bool {
-    let best = candidates.iter().map(|candidate| candidate.evidence).fold(f64::MIN, f64::max);
-    let reached = candidates.iter().filter(|candidate| candidate.evidence > 0.97 * best - 1.0);
-    best >= DECISIVE && (reached.count() > 1 || rounds >= tune("SET", 4.0) as usize)
+/// The last fit of a motif that is known to be real.
+///
+/// One that fills the greatest width allowed has found no edge of its own, and is cut to its core.
+pub fn polish(start: &Candidate, data: &Dataset, problem: Problem) -> Result<Model> {
+    let mut problem = problem.for_polishing();
+    let polished = converge(start, data, &problem)?;
+    if polished.model.width() < *problem.widths.end() || problem.widths.clone().count() == 1 {
+        return Ok(polished.model);
+    }
+    problem.strictness.width_power += TO_THE_CORE;
+    Ok(converge(&polished, data, &problem)?.model)
 }
 
-/// Explores the best words, passing over those that belong to a motif already tried.
-fn from_seeds(data: &Dataset, is_large: bool, problem: &Problem) -> Result<Vec<Candidate>> {
-    let seeds = find_seeds(data, is_large, problem)?;
-    let mut seeds = seeds.iter().map(|seed| (seed, seed.model(0, data, problem)));
-    let mut candidates: Vec<Candidate> = Vec::new();
-    let mut tried: Vec<Model> = Vec::new();
-    for _ in 0..if is_large { 3 } else { 1 } {
-        let mut round: Vec<(&Seed, Model)> = Vec::new();
-        while round.len() < ROUND
-            && let Some((seed, model)) = seeds.next()
+/// Explores the best words in rounds of these sizes, passing over those already accounted for.
+///
+/// Once there is a clear motif, only words that might rival it follow.
+fn follow_words(
+    words: Words,
+    rounds: &[usize],
+    candidates: &mut Vec<Candidate>,
+    data: &Dataset,
+    problem: &Problem,
+) -> Result<()> {
+    let seeds = find_seeds(words, data, problem)?;
+    let (mut waiting, mut tried) = (seeds.iter(), Vec::<Model>::new());
+    for &size in rounds {
+        let is_clear = candidates.iter().any(is_decisive);
+        let might_rival =
+            |seed: &&Seed| !is_clear || seed.surprise > RIVAL * seeds[0].surprise + 2.0;
+        let mut round = Vec::new();
+        while round.len() < size
+            && let Some(seed) = waiting.next().filter(might_rival)
         {
-            if tried.iter().all(|other| other.holds(&model, problem.both_strands) < EXPLAINED) {
+            let model = seed.model(data, problem);
+            let mut known = tried.iter().chain(candidates.iter().map(|found| &found.model));
+            if known.all(|other| other.holds(&model, problem.both_strands) < ACCOUNTED_FOR) {
                 tried.push(model.clone());
-                round.push((seed, model));
+                round.push((model, seed.excess));
             }
         }
         let cost = 10.0 * data.letters() as f64 + 1e5;
-        let explored = problem
-            .runtime
-            .map(round, cost, |(seed, model)| explore(&model, seed.excess, data, problem))?;
-        tried.extend(explored.iter().map(|candidate| candidate.model.clone()));
-        candidates.extend(explored);
+        let follow = |(model, sites)| explore(&model, sites, data, problem);
+        candidates.extend(problem.runtime.map(round, cost, follow)?);
     }
-    Ok(candidates)
+    Ok(())
+}
+
+/// Explores the results of restarts, and returns the number of rounds.
+fn follow_restarts(
+    arena: &Arena,
+    most_rounds: usize,
+    seed: u64,
+    candidates: &mut Vec<Candidate>,
+    data: &Dataset,
+    problem: &Problem,
+) -> Result<usize> {
+    let mut widths = LADDER.map(|width| problem.allowed_width(width)).to_vec();
+    widths.dedup();
+    let sweep_cost = arena.sweep_cost(widths.iter().sum::<usize>() / widths.len());
+    let new_sampler = |width| Sampler::new(arena, width, problem);
+    let samplers = problem.runtime.map(widths, 10.0 * sweep_cost, new_sampler)?;
+    let is_clear = !arena.is_whole && candidates.iter().any(is_decisive);
+    let sweeps = if is_clear { CHECKING_SWEEPS } else { SWEEPS };
+    let cost = sweeps as f64 * sweep_cost + 1e5;
+    let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
+    let allowed = affordable.clamp(1, most_rounds);
+    for round in 0..allowed {
+        candidates.extend(problem.runtime.map(
+            round * ROUND..(round + 1) * ROUND,
+            cost,
+            |restart| {
+                let start = samplers[restart % samplers.len()].run(
+                    sweeps,
+                    seed,
+                    restart as u64,
+                    problem,
+                )?;
+                if is_clear {
+                    glance(&start, best_of(candidates), data, problem)
+                } else {
+                    explore(&start, f64::MAX, data, problem)
+                }
+            },
+        )?);
+        if is_settled(candidates, round + 1, problem) {
+            return Ok(round + 1);
+        }
+    }
+    Ok(allowed)
+}
+
+/// Whether more restarts are unlikely to matter, because several have reached the best motif.
+///
+/// Agreement on a motif with less evidence than this is usual in any data, and settles nothing.
+fn is_settled(candidates: &[Candidate], rounds: usize, problem: &Problem) -> bool {
+    const NOTABLE: f64 = -3.0;
+    let best = best_of(candidates);
+    let agreeing = candidates.iter().filter(|other| {
+        other.evidence > best.evidence - 1.5 - 0.03 * best.evidence.abs()
+            && best.model.holds(&other.model, problem.both_strands) > ACCOUNTED_FOR
+    });
+    if is_decisive(best) {
+        rounds >= 4 || agreeing.count() >= 2
+    } else {
+        best.evidence > NOTABLE && agreeing.count() >= 3
+    }
+}
+
+fn best_of(candidates: &[Candidate]) -> &Candidate {
+    let best = candidates.iter().min_by(|a, b| b.evidence.total_cmp(&a.evidence));
+    best.expect("there is a candidate")
 }
 
 /// A few steps of EM from a start that is thought to have this many sites.
 fn explore(start: &Model, sites: f64, data: &Dataset, problem: &Problem) -> Result<Candidate> {
     let stride = ((sites / EXPLORED_SITES) as usize).min(data.letters() / EXPLORED_LETTERS).max(1);
-    let explored = refine(start, tune("EX", 7.0) as usize, stride, data, problem)?;
+    let explored = refine(start, EXPLORING_STEPS, stride, data, problem)?;
     if stride > 1 { evaluate(&explored.model, data, problem) } else { Ok(explored) }
+}
+
+/// Like [`explore`], but gives up on a start that shows no promise in a sample.
+fn glance(start: &Model, best: &Candidate, data: &Dataset, problem: &Problem) -> Result<Candidate> {
+    let stride = (2 * data.letters() / EXPLORED_LETTERS).max(1);
+    let glanced = refine(start, 3, stride, data, problem)?;
+    let has_promise = glanced.evidence * stride as f64 > RIVAL * best.evidence;
+    if has_promise { explore(&glanced.model, f64::MAX, data, problem) } else { Ok(glanced) }
+}
+
+/// Runs EM until it settles.
+fn converge(start: &Candidate, data: &Dataset, problem: &Problem) -> Result<Candidate> {
+    let stride = ((start.sites / FITTED_SITES) as usize).clamp(1, data.chunks.len().div_ceil(16));
+    let fitted = refine(&start.model, FITTING_STEPS, stride, data, problem)?;
+    if stride > 1 { refine(&fitted.model, 2, 1, data, problem) } else { Ok(fitted) }
 }

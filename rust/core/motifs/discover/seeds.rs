@@ -2,12 +2,14 @@
 //!
 //! A word is two parts with a gap between them, so that the half-sites of a dimer count as one.
 
+use std::ops::RangeInclusive;
+
 use libm::{exp, log};
 
 use super::dataset::{Chunk, Dataset, NATS_PER_UNIT};
 use super::model::Model;
 use super::problem::Problem;
-use crate::Result;
+use crate::{Result, memory};
 
 /// Letters encoded at a time.
 const PIECE: usize = 1 << 14;
@@ -24,9 +26,12 @@ const STRENGTH: f64 = 0.8;
 /// The best words of each shape that are kept.
 const KEPT: usize = 60;
 
+/// Chance alone gives about a thousand words more surprising than this.
+const DULL: f64 = -9.0;
+
 const NO_WORD: u16 = u16::MAX;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Shape {
     left: usize,
     gap: usize,
@@ -52,49 +57,74 @@ pub struct Seed {
     pub excess: f64,
 }
 
-/// The most over-represented words, best first.
-pub fn find_seeds(data: &Dataset, with_gaps: bool, problem: &Problem) -> Result<Vec<Seed>> {
-    let (long, short, widest_gap) =
-        if problem.alphabet.is_nucleic() { ((4, 4), (3, 3), 16) } else { ((2, 2), (2, 1), 4) };
-    let shape = |(left, right), gap| Shape { left, gap, right };
-    let mut shapes = vec![shape(long, 0), shape(short, 0)];
-    shapes.extend((1..=widest_gap).filter(|_| with_gaps).map(|gap| shape(short, gap)));
-    shapes.retain(|shape| shape.gap == 0 || shape.span() <= *problem.widths.end());
+/// Which words to count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Words {
+    Short,
+    /// The short ones, and those with a gap.
+    Gapped,
+    /// Those long enough that few occur by chance, for a strong motif with very few sites.
+    Long,
+}
 
+/// The most over-represented words, best first.
+pub fn find_seeds(words: Words, data: &Dataset, problem: &Problem) -> Result<Vec<Seed>> {
+    let mut shapes = shapes(words, problem.alphabet.is_nucleic(), data.letters());
+    let widest = *problem.widths.end();
+    shapes.retain(|shape| shape.gap == 0 || shape.span() <= widest);
+    for shape in shapes.iter_mut().filter(|shape| shape.span() > widest) {
+        (shape.left, shape.right) = (widest.div_ceil(2), widest / 2);
+    }
+    shapes.dedup();
     let cost = 2.0 * data.letters().min(GAPPED_SAMPLE) as f64;
     let found = problem.runtime.map(shapes, cost, |shape| {
-        let stride = if shape.gap > 0 { (data.letters() / GAPPED_SAMPLE).max(1) } else { 1 };
+        let sample = if shape.left == 1 { 10 * GAPPED_SAMPLE } else { GAPPED_SAMPLE };
+        let stride = if shape.gap > 0 { (data.letters() / sample).max(1) } else { 1 };
         let table = count_words(shape, data, stride, problem)?;
-        Ok(rank_words(shape, &table, stride, problem))
+        rank_words(shape, &table, stride, problem)
     })?;
     Ok(best_first(found.concat()))
 }
 
+fn shapes(words: Words, is_nucleic: bool, letters: usize) -> Vec<Shape> {
+    // The lengths of the two parts, and the gaps between them.
+    let kinds = match (words, is_nucleic) {
+        (Words::Short, true) => vec![(4, 4, 0..=0), (3, 3, 0..=0)],
+        (Words::Short, false) => vec![(2, 2, 0..=0), (2, 1, 0..=0)],
+        (Words::Gapped, true) => vec![(4, 4, 0..=0), (3, 3, 0..=16)],
+        (Words::Gapped, false) => vec![(2, 2, 0..=0), (2, 1, 0..=4), (1, 1, 1..=7)],
+        (Words::Long, true) if letters > 1 << 21 => vec![(6, 5, 0..=0)],
+        (Words::Long, true) if letters > 1 << 18 => vec![(5, 5, 0..=0)],
+        (Words::Long, _) => vec![],
+    };
+    let of_kind = |(left, right, gaps): (_, _, RangeInclusive<_>)| {
+        gaps.map(move |gap| Shape { left, gap, right })
+    };
+    kinds.into_iter().flat_map(of_kind).collect()
+}
+
 impl Seed {
-    /// The word as a motif of `width` at least, with as many sites as its excess.
-    pub fn model(&self, width: usize, data: &Dataset, problem: &Problem) -> Model {
+    /// The word as a motif of an allowed width.
+    pub fn model(&self, data: &Dataset, problem: &Problem) -> Model {
         let mut letters: Vec<_> = self.shape.letters(self.word, problem).map(Some).collect();
         letters.reverse();
         letters.splice(self.shape.left..self.shape.left, vec![None; self.shape.gap]);
-        let width = problem.allowed_width(width.max(letters.len()));
+        let width = problem.allowed_width(letters.len());
         letters.splice(0..0, vec![None; width.saturating_sub(letters.len()) / 2]);
         letters.resize(width, None);
         let column = |wanted: Option<usize>| {
             problem.frequencies.iter().enumerate().map(move |(letter, &p)| match wanted {
-                Some(wanted) => {
-                    (1.0 - STRENGTH) * p + if letter == wanted { STRENGTH } else { 0.0 }
-                }
+                Some(wanted) if letter == wanted => (1.0 - STRENGTH) * p + STRENGTH,
+                Some(_) => (1.0 - STRENGTH) * p,
                 None => p,
             })
         };
-        let probabilities = letters.into_iter().flat_map(column).collect();
-        let (sequences, windows) = data.size(problem.both_strands);
-        Model::new(
-            problem.alphabet,
-            probabilities,
-            (2.0 * self.excess).min(sequences.max(8.0) * 0.8),
-            sequences,
-            windows,
+        // A motif has more sites than those that match one word exactly.
+        Model::start(
+            letters.into_iter().flat_map(column).collect(),
+            2.0 * self.excess,
+            data,
+            problem,
         )
     }
 }
@@ -128,7 +158,7 @@ fn count_words(
     let share = chunks.len().div_ceil(shares);
     let cost = share as f64 * data.cost_a_chunk(3.0);
     let tables = problem.runtime.map(chunks.chunks(share), cost, |chunks| {
-        let mut table = vec![Occurrences::default(); words];
+        let mut table = memory::filled(Occurrences::default(), words, "the counts of words")?;
         let mut passed = 0;
         for chunk in chunks {
             for start in (0..chunk.surplus.len()).step_by(PIECE) {
@@ -186,17 +216,28 @@ fn encode(codes: &[u8], length: usize, size: u8) -> Vec<u16> {
 ///
 /// A word is expected as often as the null model makes it likely in the places where it occurs,
 /// which discounts words that only reflect the composition of some sequences.
-fn rank_words(shape: Shape, table: &[Occurrences], stride: usize, problem: &Problem) -> Vec<Seed> {
+fn rank_words(
+    shape: Shape,
+    table: &[Occurrences],
+    stride: usize,
+    problem: &Problem,
+) -> Result<Vec<Seed>> {
     let total: f64 = table.iter().map(|entry| f64::from(entry.count)).sum();
     let mut seeds = Vec::new();
-    for (word, own) in table.iter().enumerate().filter(|(_, entry)| entry.count > 0) {
+    for (word, own) in table.iter().enumerate() {
+        if word % (1 << 16) == 0 {
+            problem.runtime.check()?;
+        }
+        if own.count < 2 {
+            continue;
+        }
         let mirror = match problem.both_strands {
             true => shape.letters(word, problem).fold(0, |mirror, base| mirror * 4 + 3 - base),
             false => word,
         };
         let other = if mirror == word { Occurrences::default() } else { table[mirror] };
         let count = f64::from(own.count + other.count);
-        if count < 3.0 || (mirror < word && other.count > 0) {
+        if count < 3.0 || (mirror < word && other.count >= 2) {
             continue;
         }
         let plain: f64 = shape.letters(word, problem).map(|at| problem.frequencies[at]).product();
@@ -205,12 +246,14 @@ fn rank_words(shape: Shape, table: &[Occurrences], stride: usize, problem: &Prob
         let excess = count - expected;
         if excess > 2.0 * expected.sqrt() {
             let surprise = count * log(count / expected) - excess - log(table.len() as f64);
-            seeds.push(Seed { shape, word, surprise, excess: excess * stride as f64 });
+            if surprise > DULL {
+                seeds.push(Seed { shape, word, surprise, excess: excess * stride as f64 });
+            }
         }
     }
     let mut seeds = best_first(seeds);
     seeds.truncate(KEPT);
-    seeds
+    Ok(seeds)
 }
 
 fn best_first(mut seeds: Vec<Seed>) -> Vec<Seed> {

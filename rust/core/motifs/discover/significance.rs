@@ -12,20 +12,30 @@ use rand::RngExt;
 
 use super::dataset::{Dataset, NullModel};
 use super::problem::Problem;
+use super::refine::Candidate;
 use super::search::{Found, search};
 use super::shuffle::shuffle;
-use super::tune;
 use crate::{Result, random};
 
 /// Evidence that bounds the p-value by 0.01, so that no shuffle is needed.
-pub const DECISIVE: f64 = 2.0 * LN_10;
+const DECISIVE: f64 = 2.0 * LN_10;
 
 /// In larger sets shuffles cost more and gain less, since any motif of note is decisive.
 const MOST_LETTERS_SHUFFLED: usize = 50_000;
 
 /// After each batch of shuffles, a p-value outside its range is final.
-const BATCH: usize = 4;
-const UNDECIDED: [(f64, f64); 3] = [(0.01, 0.25), (0.02, 0.15), (0.03, 0.1)];
+const BATCH: usize = 2;
+const UNDECIDED: [(f64, f64); 6] =
+    [(0.0, 0.5), (0.01, 0.25), (0.015, 0.2), (0.02, 0.15), (0.025, 0.12), (0.03, 0.1)];
+
+/// A shuffle gets at most this many rounds of restarts. A longer search of the data counts as that
+/// many more tries, which can only overstate its luck.
+const ROUNDS_A_SHUFFLE: usize = 3;
+
+/// Whether a motif is significant by its evidence alone.
+pub fn is_decisive(candidate: &Candidate) -> bool {
+    candidate.evidence >= DECISIVE
+}
 
 /// The log10 of the p-value of what a search of `data` found.
 pub fn log10_pvalue(
@@ -37,11 +47,11 @@ pub fn log10_pvalue(
 ) -> Result<f64> {
     let evidence = found.best.evidence;
     let bound = -evidence.max(0.0) / LN_10;
-    if evidence >= DECISIVE || data.letters() > MOST_LETTERS_SHUFFLED || tune("NONULL", 0.0) > 0.0 {
+    if is_decisive(&found.best) || data.letters() > MOST_LETTERS_SHUFFLED {
         return Ok(bound);
     }
     let order = null.markov.order().max(usize::from(problem.alphabet.is_nucleic()));
-    let rounds = found.rounds.div_ceil(tune("NR", 4.0) as usize);
+    let rounds = found.rounds.min(ROUNDS_A_SHUFFLE);
     let mut nulls = Vec::new();
     loop {
         nulls.extend(problem.runtime.map(nulls.len()..nulls.len() + BATCH, 2e6, |index| {
@@ -52,9 +62,6 @@ pub fn log10_pvalue(
             Ok(search(&shuffled, rounds, rng.random(), problem)?.best.evidence)
         })?);
         let pvalue = gumbel_tail(evidence, &nulls, found.rounds as f64 / rounds as f64);
-        if tune("DEBUG", 0.0) > 0.0 {
-            eprintln!("{evidence:.1} rounds {} nulls {nulls:.1?} p {pvalue:.4}", found.rounds);
-        }
         let range = UNDECIDED.get(nulls.len() / BATCH - 1);
         if range.is_none_or(|(low, high)| !(*low..*high).contains(&pvalue)) {
             return Ok(bound.min(log(pvalue) / LN_10));
@@ -65,24 +72,39 @@ pub fn log10_pvalue(
 /// The chance that the best of `draws` more values from the Gumbel law of `sample` reaches `value`.
 ///
 /// For a scale s, the values exp(−x / s) are exponential, so the unknown location drops out in
-/// closed form. The scale is averaged over a grid from 1 nat, since the tail of the logarithm of a
-/// Bayes factor falls no faster than that, with a prior of 1 / s².
+/// closed form. Averaging over a logarithmic grid of scales then gives an exact p-value. The grid
+/// starts at 1 nat, as the tail of the logarithm of a Bayes factor falls about that fast.
 fn gumbel_tail(value: f64, sample: &[f64], draws: f64) -> f64 {
     let count = sample.len() as f64;
     let lowest = sample.iter().copied().fold(f64::MAX, f64::min);
     let at_scale = |scale: f64| {
         let reduced = sample.iter().map(|x| (x - lowest) / scale);
         let total: f64 = reduced.clone().map(|x| exp(-x)).sum();
-        let log_weight = -(count + 1.0) * log(scale) - reduced.sum::<f64>() - count * log(total);
-        (
-            log_weight + log(scale),
-            -expm1(-count * log1p(draws * exp((lowest - value) / scale) / total)),
-        )
+        let log_weight = -(count - 1.0) * log(scale) - reduced.sum::<f64>() - count * log(total);
+        (log_weight, -expm1(-count * log1p(draws * exp((lowest - value) / scale) / total)))
     };
-    let grid: Vec<_> = (0..40).map(|step| at_scale(exp(f64::from(step) / 10.0))).collect();
+    let grid: Vec<_> = (0..60).map(|step| at_scale(exp(f64::from(step) / 10.0))).collect();
     let heaviest = grid.iter().map(|point| point.0).fold(f64::MIN, f64::max);
     let weights = grid.iter().map(|point| exp(point.0 - heaviest));
     let tail: f64 = weights.clone().zip(&grid).map(|(weight, point)| weight * point.1).sum();
     let pvalue = tail / weights.sum::<f64>();
     if pvalue.is_nan() { 1.0 } else { pvalue.clamp(f64::MIN_POSITIVE, 1.0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gumbel_tails_are_uniform() {
+        let mut rng = random::stream(0, 0);
+        let mut draw = || -20.0 - 6.0 * log(-log(rng.random()));
+        let pvalues: Vec<f64> = (0..4000)
+            .map(|_| gumbel_tail(draw().max(draw()), &[(); 6].map(|()| draw()), 2.0))
+            .collect();
+        for level in [0.05, 0.25, 0.5] {
+            let share = pvalues.iter().filter(|&&p| p <= level).count() as f64 / 4000.0;
+            assert!((share / level - 1.0).abs() < 0.2, "{share} at {level}");
+        }
+    }
 }

@@ -19,12 +19,18 @@ struct Peak {
     confidence: f64,
 }
 
+/// The expected number of sites, and the number of windows.
+struct Sums {
+    sites: f64,
+    windows: f64,
+}
+
 /// The sites of a motif, in order.
 ///
 /// Unless every sequence must have one, they are the likeliest peaks, as many as give the best
 /// expected F1 against the true sites.
 pub fn call_sites(model: &Model, data: &Dataset, problem: &Problem) -> Result<Vec<Site>> {
-    let (peaks, expected) = find_peaks(model, problem.site_model, data, problem)?;
+    let (peaks, sums) = find_peaks(model, problem.site_model, data, problem)?;
     let mut threshold = 0.0;
     if problem.site_model != SiteModel::One {
         // The best threshold is half the best F1, a fixed point that this reaches from below.
@@ -32,39 +38,38 @@ pub fn call_sites(model: &Model, data: &Dataset, problem: &Problem) -> Result<Ve
             let called = peaks.iter().filter(|peak| peak.confidence >= threshold);
             let (count, right) =
                 called.fold((0.0, 0.0), |(n, sum), p| (n + 1.0, sum + p.confidence));
-            threshold = right / (count + expected);
+            threshold = right / (count + sums.sites);
         }
     }
     Ok(peaks.iter().filter(|peak| peak.confidence >= threshold).map(|peak| peak.site).collect())
 }
 
-/// Everything that may be a site, in any number a sequence.
+/// Everything that may be a site, in any number a sequence, in order.
 pub fn suspected_sites(model: &Model, data: &Dataset, problem: &Problem) -> Result<Vec<Site>> {
-    let mut sites = call_sites(model, data, problem)?;
     let (peaks, _) = find_peaks(model, SiteModel::AnyNumber, data, problem)?;
-    sites.extend(peaks.iter().filter(|peak| peak.confidence >= SUSPECT).map(|peak| peak.site));
-    Ok(sites)
+    let suspects = peaks.iter().filter(|peak| peak.confidence >= SUSPECT);
+    Ok(suspects.map(|peak| peak.site).collect())
 }
 
-/// The expected number of sites in any number a sequence, and the number of windows.
-pub fn expected_sites(model: &Model, data: &Dataset, problem: &Problem) -> Result<f64> {
-    let (peaks, _) = find_peaks(model, SiteModel::AnyNumber, data, problem)?;
-    Ok(peaks.iter().filter(|peak| peak.confidence >= 0.5).count() as f64)
+/// The number of likely sites, in any number a sequence, and the number of windows.
+pub fn count_sites(model: &Model, data: &Dataset, problem: &Problem) -> Result<(f64, f64)> {
+    let (peaks, sums) = find_peaks(model, SiteModel::AnyNumber, data, problem)?;
+    Ok((peaks.iter().filter(|peak| peak.confidence >= 0.5).count() as f64, sums.windows))
 }
 
-/// The peaks, and the expected number of sites.
+/// The peaks, in order.
 fn find_peaks(
     model: &Model,
     site_model: SiteModel,
     data: &Dataset,
     problem: &Problem,
-) -> Result<(Vec<Peak>, f64)> {
+) -> Result<(Vec<Peak>, Sums)> {
     let scorer = Scorer::new(model, problem, site_model);
     let most = if site_model == SiteModel::AnyNumber { usize::MAX } else { 1 };
     let (runtime, cost) = (problem.runtime, data.cost_a_chunk(2.0));
     let parts = runtime.map_with(&data.chunks, cost, Scratch::default, |scratch, chunk| {
-        scorer.score(chunk, scratch, runtime)?;
-        let expected: f64 = scratch.hits.iter().map(|hit| hit.probability).sum();
+        let windows = scorer.score(chunk, scratch, runtime)?.windows;
+        let sites: f64 = scratch.hits.iter().map(|hit| hit.probability).sum();
         let mut peaks = Vec::new();
         let width = model.width() as u32;
         let are_rivals =
@@ -72,11 +77,12 @@ fn find_peaks(
         for rivals in scratch.hits.chunk_by(are_rivals) {
             pick_peaks(rivals, chunk.first, width, most, &mut peaks);
         }
-        Ok((peaks, expected))
+        Ok((peaks, Sums { sites, windows }))
     })?;
     let mut peaks = memory::reserved(parts.iter().map(|part| part.0.len()).sum(), "the sites")?;
     parts.iter().for_each(|part| peaks.extend_from_slice(&part.0));
-    Ok((peaks, parts.iter().map(|part| part.1).sum()))
+    let sites = parts.iter().map(|part| part.1.sites).sum();
+    Ok((peaks, Sums { sites, windows: parts.iter().map(|part| part.1.windows).sum() }))
 }
 
 /// Appends up to `most` of these hits of one sequence, best first but in order, none overlapping.

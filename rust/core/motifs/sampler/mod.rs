@@ -101,6 +101,7 @@ pub fn sample(sequences: &Sequences, options: &Options, runtime: &Runtime) -> Re
     let Options { width, sweeps, restarts, record_spikes, .. } = *options;
     ensure!(width.min(sweeps).min(restarts) > 0, "width, sweeps and restarts must be above 0");
     ensure!(width <= MAX_WIDTH, "width must be at most {MAX_WIDTH}, not {width}");
+    ensure!(!sequences.is_empty(), "there are no sequences");
     let letters = sequences.total_length();
     ensure!(
         letters <= MAX_LETTERS,

@@ -1,14 +1,18 @@
 //! Spike trains and the statistics of their intervals: equations 5 and 6 of the paper.
 
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
 use crate::motifs::matrix::BLOCK;
-use crate::{Result, Runtime, memory};
+use crate::{Result, Runtime, ensure, memory};
 
 /// Running sums over the intervals between one neuron's spikes.
 ///
 /// ```
 /// use spinsift::motifs::sampler::Intervals;
-/// let regular: Intervals = [3.0, 3.0, 3.0].into_iter().collect();
+/// let regular = Intervals::of(&[3.0, 3.0, 3.0], spinsift::simd::Level::new())?;
 /// assert_eq!((regular.cv(), regular.lv()), (0.0, 0.0));
+/// # Ok::<(), spinsift::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Intervals {
@@ -22,8 +26,34 @@ pub struct Intervals {
 }
 
 impl Intervals {
+    /// The sums of these intervals, which must be finite and positive.
+    pub fn of(intervals: &[f64], level: Level) -> Result<Self> {
+        if intervals.is_empty() {
+            return Ok(Self::default());
+        }
+        let (least, greatest) = dispatch!(level, simd => bit_range(simd, intervals));
+        let [least, greatest] = [least, greatest].map(f64::from_bits);
+        for extreme in [least, greatest] {
+            ensure!(
+                extreme > 0.0 && extreme.is_finite(),
+                "intervals must be finite and above 0, not {extreme}"
+            );
+        }
+        // Both measures are free of scale. A power of two changes no digit and keeps squares finite.
+        let scale = libm::scalbn(1.0, -libm::ilogb(greatest).max(-1000));
+        let ([deviations, squared_deviations, squared_contrasts], rest) =
+            dispatch!(level, simd => sum_in_lanes(simd, intervals, scale));
+        let summed = intervals.len() - rest.len();
+        let (count, first, last) =
+            (summed as f64, intervals[0] * scale, intervals[summed - 1] * scale);
+        let mut sums =
+            Self { count, first, last, deviations, squared_deviations, squared_contrasts };
+        rest.iter().for_each(|interval| sums.push(interval * scale));
+        Ok(sums)
+    }
+
     #[inline]
-    pub fn push(&mut self, interval: f64) {
+    fn push(&mut self, interval: f64) {
         if self.count == 0.0 {
             (self.first, self.last) = (interval, interval);
         }
@@ -53,12 +83,27 @@ impl Intervals {
     }
 }
 
-impl FromIterator<f64> for Intervals {
-    fn from_iter<I: IntoIterator<Item = f64>>(intervals: I) -> Self {
-        let mut sums = Self::default();
-        intervals.into_iter().for_each(|interval| sums.push(interval));
-        sums
+/// The sums of all but the first of `intervals`, eight at a time, and those left over.
+#[simd]
+fn sum_in_lanes<S: Simd>(simd: S, intervals: &[f64], scale: f64) -> ([f64; 3], &[f64]) {
+    let first = intervals[0] * scale;
+    let mut sums = [f64x8::splat(simd, 0.0); 3];
+    let later = intervals[1..].chunks_exact(8);
+    for (lasts, intervals) in intervals.chunks_exact(8).zip(later.clone()) {
+        let last = f64x8::from_slice(simd, lasts) * scale;
+        let interval = f64x8::from_slice(simd, intervals) * scale;
+        let (deviation, contrast) = (interval - first, (last - interval) / (last + interval));
+        sums =
+            [sums[0] + deviation, sums[1] + deviation * deviation, sums[2] + contrast * contrast];
     }
+    (sums.map(|lanes| lanes.as_slice().iter().sum()), later.remainder())
+}
+
+/// The least and greatest bit patterns, which order positive numbers and put all others above them.
+#[simd]
+fn bit_range<S: Simd>(_: S, values: &[f64]) -> (u64, u64) {
+    let bits = values.iter().map(|value| value.to_bits());
+    bits.fold((u64::MAX, 0), |(least, greatest), bits| (least.min(bits), greatest.max(bits)))
 }
 
 /// Every neuron's spikes in one run. Each sequence's neurons start at a multiple of [`BLOCK`].

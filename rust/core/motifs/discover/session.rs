@@ -1,0 +1,206 @@
+//! Finding motifs one after another: search, test, erase, polish, report.
+
+use rand::RngExt;
+
+use super::dataset::{Dataset, NullModel};
+use super::model::Model;
+use super::problem::Problem;
+use super::redundancy::repeated_stretches;
+use super::refine::Candidate;
+use super::search::{self, MOST_ROUNDS};
+use super::significance::{self, is_decisive};
+use super::sites::{call_sites, count_sites, suspected_sites};
+use super::{Discovery, Motif, Options};
+use crate::motifs::alignment::{REPORTED_PSEUDOCOUNTS, smoothed};
+use crate::motifs::sequences::Sequences;
+use crate::{Result, Runtime, random};
+
+/// Two motifs are the same if one holds this much of the other.
+const SAME: f64 = 0.85;
+
+/// How many motifs may be set aside, as repeats or as common in the control, for each one wanted.
+const SET_ASIDE: usize = 3;
+
+/// A motif is enriched if it is this much commoner than in the control and that is no accident,
+/// or if it is so much commoner that a small control need not prove it.
+const ENRICHED: f64 = 1.2;
+const ENRICHED_DEVIATIONS: f64 = 2.5;
+const PLAINLY_ENRICHED: f64 = 4.0;
+
+/// The state of a discovery between motifs.
+pub struct Session<'a> {
+    options: &'a Options,
+    runtime: &'a Runtime,
+    /// The input less the sites reported so far. Sites are called in it.
+    input: Dataset,
+    /// The input less its copies and every suspected site. Motifs are searched for in it.
+    unexplained: Dataset,
+    /// The control less every suspected site.
+    control: Option<Dataset>,
+    null: NullModel,
+    discovery: Discovery,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        sequences: &Sequences,
+        control: Option<&Sequences>,
+        options: &'a Options,
+        runtime: &'a Runtime,
+    ) -> Result<Self> {
+        let (narrowest, widest) = (*options.widths.start(), *options.widths.end());
+        let input = Dataset::new(sequences, runtime)?;
+        let control = control.map(|control| Dataset::new(control, runtime)).transpose()?;
+        let mut unexplained = input.copy(runtime)?;
+        let mut redundant = Vec::new();
+        for copy in repeated_stretches(sequences, options.both_strands, widest, runtime)? {
+            let (sequence, start) = sequences.locate(copy.start);
+            unexplained.mask(sequence, start..start + copy.len());
+            redundant.push(sequence);
+        }
+        redundant.dedup();
+        let null = fit_null(&unexplained, control.as_ref(), options, runtime)?;
+        let discovery = Discovery {
+            background: null.frequencies.clone(),
+            skipped: input.without_windows(narrowest, runtime)?,
+            redundant: redundant.len(),
+            ..Discovery::default()
+        };
+        Ok(Self { options, runtime, input, unexplained, control, null, discovery })
+    }
+
+    pub fn run(mut self) -> Result<Discovery> {
+        let (wanted, mut models) = (self.options.max_motifs, Vec::<Model>::new());
+        let mut seeds = random::stream(self.options.seed, 0);
+        self.runtime.expect(wanted as u64);
+        for _ in 0..wanted.saturating_mul(SET_ASIDE + 1) {
+            let Some((best, log10_pvalue)) = self.find_significant(seeds.random())? else { break };
+            let is_enriched = self.is_enriched(&best.model)?;
+            let model = self.erase_and_polish(best)?;
+            let is_new =
+                models.iter().all(|old| old.holds(&model, self.options.both_strands) < SAME);
+            if is_enriched && is_new && self.report(&model, log10_pvalue)? {
+                models.push(model);
+                self.runtime.advance(1)?;
+            }
+            if models.len() == wanted {
+                break;
+            }
+        }
+        self.runtime.advance((wanted - models.len()) as u64)?;
+        self.discovery.motifs.sort_by(|a, b| a.log10_pvalue.total_cmp(&b.log10_pvalue));
+        Ok(Discovery { background_order: self.null.markov.order(), ..self.discovery })
+    }
+
+    fn problem(&self) -> Problem<'a> {
+        Problem::new(self.input.alphabet(), self.options, &self.null.frequencies, self.runtime)
+    }
+
+    /// The best motif that is left, and its log10 p-value, if that is low enough.
+    fn find_significant(&mut self, seed: u64) -> Result<Option<(Candidate, f64)>> {
+        let log_likelihood = self.unexplained.set_null(&self.null, self.runtime)?;
+        let problem = self.problem();
+        let mut found = search::search(&self.unexplained, MOST_ROUNDS, seed, &problem)?;
+        if !is_decisive(&found.best)
+            && let Some(absorbed) = self.find_absorbed(log_likelihood)?
+        {
+            found.best = absorbed;
+        }
+        if found.best.sites == 0.0 {
+            return Ok(None);
+        }
+        let log10_pvalue =
+            significance::log10_pvalue(&found, &self.unexplained, &self.null, seed, &problem)?;
+        let is_significant = log10_pvalue <= libm::log10(self.options.max_pvalue);
+        Ok(is_significant.then_some((found.best, log10_pvalue)))
+    }
+
+    /// A very short or repetitive motif that the Markov background has learned, if there is one.
+    ///
+    /// It is searched for against plain letter frequencies, and its evidence must make up all the
+    /// likelihood that those lose. If it does, they become the null model.
+    fn find_absorbed(&mut self, log_likelihood: f64) -> Result<Option<Candidate>> {
+        let is_imposed = self.options.background_order.is_some() || self.control.is_some();
+        if is_imposed || self.null.markov.order() == 0 {
+            return Ok(None);
+        }
+        let markov = self.unexplained.fit_markov(Some(0), self.runtime)?;
+        let plain = NullModel::untilted(markov, self.options.both_strands);
+        let mut data = self.unexplained.copy(self.runtime)?;
+        let handicap = log_likelihood - data.set_null(&plain, self.runtime)?;
+        let best = search::follow_best_word(&data, &self.problem())?;
+        let best =
+            best.map(|best| Candidate { evidence: best.evidence - handicap.max(0.0), ..best });
+        let best = best.filter(is_decisive);
+        if best.is_some() {
+            (self.null, self.unexplained) = (plain, data);
+        }
+        Ok(best)
+    }
+
+    /// Whether the motif is commoner in the input than in the control, if there is one.
+    fn is_enriched(&mut self, model: &Model) -> Result<bool> {
+        let problem = self.problem();
+        let Some(control) = &mut self.control else { return Ok(true) };
+        control.set_null(&self.null, self.runtime)?;
+        let (sites, windows) = count_sites(model, &self.unexplained, &problem)?;
+        let (control_sites, control_windows) = count_sites(model, control, &problem)?;
+        let (total, share) = (sites + control_sites, windows / (windows + control_windows));
+        let deviations = (sites - total * share) / (total * share * (1.0 - share)).sqrt();
+        let ratio = (sites / windows) / (control_sites / control_windows);
+        Ok(control_sites == 0.0
+            || ratio > PLAINLY_ENRICHED
+            || (ratio > ENRICHED && deviations > ENRICHED_DEVIATIONS))
+    }
+
+    /// Erases a motif's sites, refits the null model without them, and refits the motif against it.
+    ///
+    /// A null model that was fitted with the sites in has learned part of the motif.
+    fn erase_and_polish(&mut self, best: Candidate) -> Result<Model> {
+        let problem = self.problem();
+        let mut before = self.unexplained.copy(self.runtime)?;
+        if !is_decisive(&best) {
+            // A faint motif has few suspects, and would be found again.
+            let sites = call_sites(&best.model, &self.unexplained, &problem)?;
+            self.unexplained.mask_sites(&sites, best.model.width(), self.runtime)?;
+        }
+        for data in self.control.iter_mut().chain([&mut self.unexplained]) {
+            let suspects = suspected_sites(&best.model, data, &problem)?;
+            data.mask_sites(&suspects, best.model.width(), self.runtime)?;
+        }
+        if !is_decisive(&best) {
+            return Ok(best.model);
+        }
+        self.null = fit_null(&self.unexplained, self.control.as_ref(), self.options, self.runtime)?;
+        before.set_null(&self.null, self.runtime)?;
+        search::polish(&best, &before, self.problem())
+    }
+
+    /// Calls a motif's sites in the whole input and, if it has any, adds it to the discovery.
+    fn report(&mut self, model: &Model, log10_pvalue: f64) -> Result<bool> {
+        self.input.set_null(&self.null, self.runtime)?;
+        let sites = call_sites(model, &self.input, &self.problem())?;
+        if sites.is_empty() {
+            return Ok(false);
+        }
+        let counts = self.input.count_letters(&sites, model.width(), self.runtime)?;
+        self.input.mask_sites(&sites, model.width(), self.runtime)?;
+        let probabilities = smoothed(&counts, &self.discovery.background, REPORTED_PSEUDOCOUNTS);
+        let reported = Model { probabilities, ..*model };
+        let low_complexity = reported.is_low_complexity();
+        let probabilities = reported.probabilities;
+        self.discovery.motifs.push(Motif { probabilities, sites, log10_pvalue, low_complexity });
+        Ok(true)
+    }
+}
+
+/// The null model for `data`, with the control's Markov model if there is a control.
+fn fit_null(
+    data: &Dataset,
+    control: Option<&Dataset>,
+    options: &Options,
+    runtime: &Runtime,
+) -> Result<NullModel> {
+    let markov = control.unwrap_or(data).fit_markov(options.background_order, runtime)?;
+    NullModel::untilted(markov, options.both_strands).tilted_to(data, runtime)
+}
