@@ -14,7 +14,7 @@ use super::Canvas;
 use super::inks::Inks;
 use super::lanes::{BLOCK, prefetch};
 use super::quantiser::Quantiser;
-use super::source::Source;
+use super::source::{MAX_READ, Source};
 use super::wavefront::{Carry, ROWS, Run, STRIDE, STRIP, Schedule, Wavefront};
 use super::weights::Weights;
 use crate::{Result, Runtime, memory};
@@ -27,6 +27,8 @@ const REPORT: usize = 256;
 
 /// An image up to this size is likely to be in the cache already.
 const CACHED_PIXELS: usize = 1 << 19;
+
+const _: () = assert!(STRIP <= MAX_READ);
 
 /// Looks at the band above before the processor is offered to another thread.
 const SPINS: u32 = 200;
