@@ -3,7 +3,7 @@ from typing import Any
 from spinsift._runtime import Run
 
 def check_dither_size(width: int, height: int, bytes_each: int) -> None: ...
-def dither(
+def dither_pixels(
     pixels: Any,
     size: tuple[int, int],
     inks: tuple[bytes, bytes],

@@ -54,10 +54,10 @@ class Plan(NamedTuple):
             result = new_buffer(width * height * channels)
         inks = self.inks._color_bytes, table
         if is_small and type(progress) is bool and (n_jobs is None or type(n_jobs) is int):
-            _core.dither(data, size, inks, self.settings, result, _unwatched(n_jobs))
+            _core.dither_pixels(data, size, inks, self.settings, result, _unwatched(n_jobs))
         else:
             with Run("Dithering", n_jobs=n_jobs, progress=progress) as run:
-                _core.dither(data, size, inks, self.settings, result, run)
+                _core.dither_pixels(data, size, inks, self.settings, result, run)
         return Pixels(result, size, dpi)
 
 

@@ -47,7 +47,7 @@ fn check_dither_size(width: usize, height: usize, bytes_each: usize) -> PyResult
 
 /// Dithers pixels of one (grey), two (16-bit grey), three (RGB) or four (RGBA) bytes each into `output`.
 #[pyfunction]
-fn dither(
+fn dither_pixels(
     py: Python<'_>,
     pixels: Buffer,
     size: (usize, usize),
@@ -137,7 +137,7 @@ impl Buffer {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(grey_depth, module)?)?;
     module.add_function(wrap_pyfunction!(check_dither_size, module)?)?;
-    module.add_function(wrap_pyfunction!(dither, module)?)?;
+    module.add_function(wrap_pyfunction!(dither_pixels, module)?)?;
     module.add_function(wrap_pyfunction!(pack_pixels, module)?)?;
     Ok(())
 }
