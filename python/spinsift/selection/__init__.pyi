@@ -4,6 +4,11 @@ from ._estimators import KNN as KNN
 from ._estimators import LDA as LDA
 from ._estimators import QDA as QDA
 from ._estimators import Linear as Linear
+from ._markov_blanket import MarkovBlanketSelector as MarkovBlanketSelector
+from ._mrmr import MRMRSelector as MRMRSelector
+from ._scores import f_ratio as f_ratio
+from ._scores import fisher_score as fisher_score
+from ._scores import mutual_information as mutual_information
 from ._searches import SFBS as SFBS
 from ._searches import SFFS as SFFS
 from ._searches import TFS as TFS
@@ -16,5 +21,6 @@ from ._searches import PlusMinus as PlusMinus
 from ._searches import Swap as Swap
 from ._searches import Tabu as Tabu
 from ._subset_score import subset_score as subset_score
+from ._svm_rfe import SVMRFESelector as SVMRFESelector
 from ._wrapper import ScoredSubset as ScoredSubset
 from ._wrapper import WrapperSelector as WrapperSelector

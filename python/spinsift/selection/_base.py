@@ -42,10 +42,12 @@ class Selector(SelectorMixin, BaseEstimator):
         array, sparse matrix or DataFrame of shape (n_samples, n_selected)
             A DataFrame stays one, with its types and index. Cells are never converted or filled.
         """
+        return take_columns(self._check_columns(X), np.flatnonzero(self.support_))
+
+    def _check_columns(self, X: Any) -> Any:
+        """Return ``X`` as a table, if it has the columns that ``fit`` saw."""
         check_is_fitted(self, "support_")
-        X = as_tabular(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return take_columns(X, np.flatnonzero(self.support_))
+        return validate_data(self, as_tabular(X), reset=False, skip_check_array=True)
 
     def _encode(self, X: Any, y: Any, *, classes: bool | None = None) -> tuple[Table, Target]:
         """Encode the arguments of ``fit``, and set ``n_features_in_`` and ``feature_names_in_``."""

@@ -15,6 +15,7 @@ _ROWS_WORTH_A_VIEW = 4096
 #: A column with this many distinct numbers is a measurement, whatever else it holds.
 _NUMBERS_OF_A_MEASUREMENT = 32
 
+_DAY = np.timedelta64(1, "D")
 _NUMBER_OBJECTS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
 
 
@@ -93,8 +94,7 @@ def _readable(values: NDArray[Any]) -> NDArray[Any]:
     """Return numbers or times in a form that Rust reads: as they are, wherever it can."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind in "mM":
-        origin = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
-        return (values - origin) / np.timedelta64(1, "s")
+        return _years(values) if kind == "M" else values.astype("m8[us]") / _DAY
     if kind == "c":
         raise ValueError("Complex data not supported: X holds complex numbers")
     if kind not in "biuf":
@@ -104,6 +104,11 @@ def _readable(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.isnative and values.flags.aligned and min(values.strides) >= 0:
         return values
     return values.astype(values.dtype.newbyteorder("="), order="C")
+
+
+def _years(dates: NDArray[Any]) -> NDArray[np.float64]:
+    """Years since 1970: in seconds, a date would dwarf every other column of an unscaled SVM."""
+    return (dates - np.datetime64(0, "D")) / _DAY / 365.25
 
 
 def _array_column(values: NDArray[Any], name: object) -> Block:
@@ -136,7 +141,7 @@ def _pandas_column(column: Any, name: object) -> Block:
     if content in ("date", "datetime", "datetime64"):
         return _pandas_column(pd.to_datetime(column, utc=True).dt.tz_localize(None), name)
     if content in ("timedelta", "timedelta64"):
-        return Block(pd.to_timedelta(column).dt.total_seconds().to_numpy(np.float64))
+        return _pandas_column(pd.to_timedelta(column), name)
     if content == "complex":
         raise ValueError(f"Complex data not supported: column {name!r} of X holds complex numbers")
     if content != "string":

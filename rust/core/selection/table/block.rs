@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
 use crate::{Result, ensure};
 
 /// Rows that are transposed at a time, so that both sides stay in the first-level cache.
 const TILE_ROWS: usize = 64;
 
 /// A number as NumPy stores it.
-pub trait Cell: Copy + PartialOrd + Send + Sync {
+trait Cell: Copy {
     fn widen(self) -> f64;
 }
 
@@ -68,7 +71,87 @@ pub struct Block<'a> {
     pub levels: Option<usize>,
 }
 
+/// Part of a dense block, as `lines` runs of `length` cells: pieces of rows, or of a column.
+#[derive(Clone, Copy, Debug)]
+pub struct Tile<'a> {
+    /// Where each run starts among the block's cells.
+    pub lines: &'a [usize],
+    pub length: usize,
+    /// The distance between the cells of a run.
+    pub stride: usize,
+}
+
+impl Tile<'_> {
+    /// Converts run `i` into the start of `out[i * pitch..]`.
+    #[inline(always)]
+    fn copy<C: Copy, T>(self, cells: &[C], out: &mut [T], pitch: usize, convert: impl Fn(C) -> T) {
+        for (&start, out) in self.lines.iter().zip(out.chunks_mut(pitch)) {
+            let (cells, out) = (&cells[start..], &mut out[..self.length]);
+            if self.stride == 1 {
+                for (out, &cell) in out.iter_mut().zip(cells) {
+                    *out = convert(cell);
+                }
+            } else {
+                for (at, out) in out.iter_mut().enumerate() {
+                    *out = convert(cells[at * self.stride]);
+                }
+            }
+        }
+    }
+}
+
+impl Cells<'_> {
+    pub fn are_floats(self) -> bool {
+        matches!(self, Self::F64(_) | Self::F32(_))
+    }
+
+    pub fn are_bytes(self) -> bool {
+        matches!(self, Self::I8(_) | Self::U8(_))
+    }
+
+    /// Copies the runs of a tile to `out`, `pitch` apart.
+    pub fn copy_numbers(self, level: Level, tile: Tile, out: &mut [f64], pitch: usize) {
+        #[simd]
+        fn copy<S: Simd>(_: S, cells: Cells, tile: Tile, out: &mut [f64], pitch: usize) {
+            with_cells!(cells, values => tile.copy(values, out, pitch, Cell::widen));
+        }
+        dispatch!(level, simd => copy(simd, self, tile, out, pitch));
+    }
+
+    /// Like [`copy_numbers`](Self::copy_numbers), for bytes. Signed ones are raised by 128.
+    pub fn copy_bytes(self, level: Level, tile: Tile, out: &mut [u8], pitch: usize) {
+        #[simd]
+        fn copy<S: Simd>(_: S, bytes: &[u8], flip: u8, tile: Tile, out: &mut [u8], pitch: usize) {
+            tile.copy(bytes, out, pitch, |byte| byte ^ flip);
+        }
+        let (bytes, flip) = match self {
+            Self::I8(values) => (bytemuck::cast_slice(values), 0x80),
+            Self::U8(values) => (values, 0),
+            _ => unreachable!("the cells are not bytes"),
+        };
+        dispatch!(level, simd => copy(simd, bytes, flip, tile, out, pitch));
+    }
+}
+
 impl Block<'_> {
+    /// The distance between rows, if a row's cells are neighbours and are enough to fill vectors.
+    pub fn row_major_stride(&self) -> Option<usize> {
+        match self.layout {
+            Layout::Dense { row_stride, column_stride: 1 } if self.width >= 16 => Some(row_stride),
+            _ => None,
+        }
+    }
+
+    /// The rows and values that a sparse column stores, or `None` if the block is dense.
+    pub fn stored(&self, column: usize) -> Option<(&[u32], Vec<f64>)> {
+        let Layout::Sparse { starts, rows } = self.layout else { return None };
+        let stored = stored_range(starts, column);
+        let values = with_cells!(self.cells, values => {
+            values[stored.clone()].iter().map(|value| value.widen()).collect()
+        });
+        Some((bytemuck::cast_slice(&rows[stored]), values))
+    }
+
     pub(super) fn validate(&self, row_count: usize) -> Result<()> {
         let stored = with_cells!(self.cells, values => values.len());
         let sound = match self.layout {
@@ -111,12 +194,8 @@ impl Block<'_> {
         }
     }
 
-    pub(super) fn read_rows(
-        &self,
-        column: usize,
-        wanted: impl Iterator<Item = usize>,
-        out: &mut [f64],
-    ) {
+    /// Writes the cells of a column at the `wanted` rows to `out`.
+    pub fn read_rows(&self, column: usize, wanted: impl Iterator<Item = usize>, out: &mut [f64]) {
         let places = out.iter_mut().zip(wanted);
         with_cells!(self.cells, values => match self.layout {
             Layout::Dense { row_stride, column_stride } => {

@@ -9,7 +9,7 @@ mod survey;
 
 use std::ops::Range;
 
-pub use block::{Block, Cell, Cells, Layout};
+pub use block::{Block, Cells, Layout, Tile};
 pub use survey::Finding;
 
 use crate::{Result, ensure};
@@ -59,6 +59,15 @@ impl<'a> Table<'a> {
         self.starts[self.blocks.len()]
     }
 
+    pub fn cell_count(&self) -> usize {
+        self.row_count.saturating_mul(self.column_count())
+    }
+
+    /// Whether no column is sparse.
+    pub fn is_dense(&self) -> bool {
+        self.blocks.iter().all(|block| matches!(block.layout, Layout::Dense { .. }))
+    }
+
     /// How many categories a column has, or `None` if it holds numbers.
     pub fn levels(&self, column: usize) -> Option<usize> {
         self.locate(column).0.levels
@@ -87,6 +96,12 @@ impl<'a> Table<'a> {
     pub fn read_rows(&self, column: usize, rows: &[usize], out: &mut [f64]) {
         let (block, column) = self.locate(column);
         block.read_rows(column, rows.iter().copied(), out);
+    }
+
+    /// The rows and values that a column stores, if it is sparse and at least half of it is zero.
+    pub fn mostly_zero(&self, column: usize) -> Option<(&[u32], Vec<f64>)> {
+        let (block, column) = self.locate(column);
+        block.stored(column).filter(|(rows, _)| 2 * rows.len() <= self.row_count)
     }
 
     /// The block that holds a column, and the column's place in it.

@@ -1,0 +1,166 @@
+//! Turning columns into discrete variables. A missing cell always has a level of its own.
+
+mod cuts;
+mod dense;
+mod lanes;
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::partition::Partition;
+use crate::selection::table::{Block, Layout, Table, Target};
+use crate::{Result, Runtime, memory};
+use cuts::Sorted;
+use dense::Strip;
+
+/// The most levels that pooling leaves a column of categories.
+const MOST_CATEGORIES: usize = 32;
+/// Among more than a few categories, those with fewer rows than this are pooled.
+const FEWEST_ROWS_OF_A_CATEGORY: usize = 5;
+const FEW_CATEGORIES: usize = 5;
+
+/// How a column's values become levels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binning {
+    /// Five quantile bins for numbers, and rare categories pooled.
+    Quantile,
+    /// A level for each distinct value.
+    ByValue,
+}
+
+/// Bins the columns of tables with one number of rows.
+pub struct Binner<'a> {
+    binning: Binning,
+    row_count: usize,
+    deciding_rows: Vec<usize>,
+    runtime: &'a Runtime,
+}
+
+impl<'a> Binner<'a> {
+    pub fn new(binning: Binning, row_count: usize, runtime: &'a Runtime) -> Self {
+        Self { binning, row_count, deciding_rows: cuts::deciding_rows(row_count), runtime }
+    }
+
+    /// Bins every column.
+    pub fn table(&self, table: &Table) -> Result<Vec<Partition>> {
+        let width = |block: &Block| match block.row_major_stride() {
+            Some(_) if block.cells.are_bytes() => 256,
+            Some(_) => 128,
+            None if block.cells.are_bytes() || self.row_count < 1024 => 64,
+            None => 8,
+        };
+        let strips = table.strips(width);
+        let cost = 0.5 * (self.row_count + 200) as f64 * table.column_count() as f64;
+        let cost_each = cost / strips.len() as f64;
+        let strips = self.runtime.map(strips, cost_each, |columns| self.strip(table, columns))?;
+        let mut partitions = memory::reserved(table.column_count(), "the binned table")?;
+        partitions.extend(strips.into_iter().flatten());
+        Ok(partitions)
+    }
+
+    /// The classes, or the quantile bins of a numeric target.
+    pub fn target(&self, target: Target) -> Result<Partition> {
+        match target {
+            Target::Classes { labels, count } => Partition::from_codes(labels, count),
+            Target::Numbers(values) => self.by_quantile(None, values),
+        }
+    }
+
+    fn strip(&self, table: &Table, columns: Range<usize>) -> Result<Vec<Partition>> {
+        let (block, first) = table.locate(columns.start);
+        let binned = match block.layout {
+            Layout::Dense { row_stride, column_stride } if block.levels.is_none() => {
+                let columns = first..first + columns.len();
+                let strip = Strip { binner: self, block, columns, row_stride, column_stride };
+                if block.cells.are_bytes() { strip.bin::<u8>()? } else { strip.bin::<f64>()? }
+            }
+            _ => vec![None; columns.len()],
+        };
+        let one_by_one = |(binned, column): (Option<_>, _)| {
+            binned.map_or_else(|| self.column(table, column), Ok)
+        };
+        binned.into_iter().zip(columns).map(one_by_one).collect()
+    }
+
+    /// Bins a column of any kind, without the dense kernels.
+    fn column(&self, table: &Table, column: usize) -> Result<Partition> {
+        let (block, place) = table.locate(column);
+        let (rows, values) = if let Some((rows, values)) = block.stored(place) {
+            (Some(rows), values)
+        } else {
+            let mut values = memory::zeroed(self.row_count, "a column")?;
+            table.read(column, &mut values);
+            (None, values)
+        };
+        if values.len() >= 1024 {
+            self.runtime.check()?;
+        }
+        match (block.levels, self.binning) {
+            (Some(levels), Binning::Quantile) => {
+                let (codes, levels) = pooled_codes(&values, levels)?;
+                Partition::from_codes(&codes, levels)
+            }
+            (None, Binning::Quantile) => self.by_quantile(rows, &values),
+            (_, Binning::ByValue) => {
+                let mut cuts = memory::reserved(values.len() + 1, "a sorted column")?;
+                cuts.extend(values.iter().chain([&0.0]).filter(|value| !value.is_nan()));
+                self.split(rows, &values, cuts)
+            }
+        }
+    }
+
+    /// Bins `values`, which lie at `rows` among zeros or else fill the column.
+    fn by_quantile(&self, rows: Option<&[u32]>, values: &[f64]) -> Result<Partition> {
+        let deciding = &self.deciding_rows;
+        let mut sample: Vec<f64> = match rows {
+            None => deciding.iter().map(|&row| values[row]).collect(),
+            Some(rows) => {
+                let decides = |row: u32| cuts::decides(deciding, self.row_count, row as usize);
+                rows.iter().zip(values).filter(|(row, _)| decides(**row)).map(|(_, v)| *v).collect()
+            }
+        };
+        let zeros = deciding.len() - sample.len();
+        sample.retain(|value| !value.is_nan());
+        sample.sort_unstable_by(f64::total_cmp);
+        let negatives = sample.partition_point(|&value| value < 0.0);
+        let at = |position: usize| match position.checked_sub(negatives) {
+            None => sample[position],
+            Some(beyond) if beyond < zeros => 0.0,
+            Some(_) => sample[position - zeros],
+        };
+        let is_sample = deciding.len() < self.row_count;
+        let mut cuts = vec![f64::NEG_INFINITY];
+        Sorted { at, len: sample.len() + zeros, is_sample }.cut_by_quantile(&mut cuts);
+        self.split(rows, values, cuts)
+    }
+
+    /// Gives each value the number of cuts that it reaches, which for NaN is zero.
+    fn split(&self, rows: Option<&[u32]>, values: &[f64], mut cuts: Vec<f64>) -> Result<Partition> {
+        cuts.sort_unstable_by(f64::total_cmp);
+        cuts.dedup();
+        let level = |value: f64| cuts.partition_point(|&cut| cut <= value) as u32;
+        let mut codes = memory::reserved(values.len(), "a column's levels")?;
+        codes.extend(values.iter().map(|&value| level(value)));
+        let Some(rows) = rows else { return Partition::from_codes(&codes, cuts.len() + 1) };
+        let entries = rows.iter().copied().zip(codes.iter().copied());
+        Partition::from_entries(self.row_count, cuts.len() + 1, level(0.0), entries)
+    }
+}
+
+/// Renumbers category codes, commonest first, with the rare ones pooled last; and counts them.
+pub fn pooled_codes(codes: &[f64], levels: usize) -> Result<(Vec<u32>, usize)> {
+    let mut counts: Vec<usize> = memory::zeroed(levels, "a column's categories")?;
+    codes.iter().for_each(|&code| counts[code as usize] += 1);
+    let fewest = if levels > FEW_CATEGORIES { FEWEST_ROWS_OF_A_CATEGORY } else { 1 };
+    let mut kept: Vec<usize> = (0..levels).filter(|&code| counts[code] >= fewest).collect();
+    kept.sort_by_key(|&code| Reverse(counts[code]));
+    if levels > MOST_CATEGORIES {
+        kept.truncate(MOST_CATEGORIES - 1);
+    }
+    let mut renumbered = memory::filled(kept.len() as u32, levels, "a column's categories")?;
+    kept.iter().zip(0..).for_each(|(&code, rank)| renumbered[code] = rank);
+    let mut pooled = memory::reserved(codes.len(), "a column's categories")?;
+    pooled.extend(codes.iter().map(|&code| renumbered[code as usize]));
+    let has_pool = kept.iter().map(|&code| counts[code]).sum::<usize>() < codes.len();
+    Ok((pooled, kept.len() + usize::from(has_pool)))
+}

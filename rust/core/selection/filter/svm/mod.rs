@@ -1,0 +1,190 @@
+//! Recursive feature elimination with a linear support vector machine (Guyon et al., 2002).
+//!
+//! Each round fits the machine and removes the features with the smallest weights. With several
+//! classes there is a machine for each pair, and a feature's squared weights are added up. Every
+//! fit starts from the last one and is solved to 1e-9, since looser fits remove other features.
+
+mod cholesky;
+mod design;
+mod dual;
+mod gram;
+mod machine;
+mod newton;
+mod primal;
+
+use super::Elimination;
+use crate::selection::table::{Table, Target};
+use crate::{Result, Runtime, ensure};
+use design::{Design, Rows};
+use machine::Machine;
+
+/// There is a machine for each pair of classes.
+const MOST_CLASSES: usize = 300;
+
+#[derive(Clone, Debug)]
+pub struct SvmRfe {
+    /// How many features to keep.
+    pub size: usize,
+    /// C, the cost of a margin violation.
+    pub penalty: f64,
+    /// How many features a round removes.
+    pub step: usize,
+    pub standardize: bool,
+    /// Features that are never removed.
+    pub fixed: Vec<usize>,
+    /// Features that are removed before the first fit, as far as `size` allows.
+    pub excluded: Vec<usize>,
+}
+
+/// A feature that may be removed.
+struct Suspect {
+    feature: usize,
+    /// Of its cells.
+    length: f64,
+    /// Of its weights, when they were last worked out.
+    importance: f64,
+    /// How far that may be off by now.
+    doubt: f64,
+}
+
+impl SvmRfe {
+    pub fn eliminate(
+        &self,
+        table: &Table,
+        target: Target,
+        elimination: &mut Elimination,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        if let Target::Classes { count, .. } = target {
+            ensure!(
+                count <= MOST_CLASSES,
+                "SVM-RFE is limited to {MOST_CLASSES} classes, and y has {count}"
+            );
+        }
+        runtime.install(table.cell_count() as f64 * 100.0, || {
+            let design = Design::new(table, target, self.standardize, runtime)?;
+            self.eliminate_from(&design, target, elimination, runtime)
+        })
+    }
+
+    fn eliminate_from(
+        &self,
+        design: &Design,
+        target: Target,
+        elimination: &mut Elimination,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let count = design.features.len();
+        let mut excess = count.saturating_sub(self.size);
+        let excluded = self.excluded.iter().filter(|feature| !self.fixed.contains(feature));
+        let excluded: Vec<usize> = excluded.copied().take(excess).collect();
+        excess -= excluded.len();
+        let left = || (0..count).filter(|feature| !excluded.contains(feature));
+        let mut columns: Vec<usize> = left().flat_map(|at| design.features[at].clone()).collect();
+        let new = |feature| Suspect {
+            feature,
+            length: design.length(feature),
+            importance: 0.0,
+            doubt: f64::INFINITY,
+        };
+        let mut suspects: Vec<Suspect> = left().map(new).collect();
+        let squares: f64 = suspects.iter().map(|suspect| suspect.length * suspect.length).sum();
+        suspects.retain(|suspect| !self.fixed.contains(&suspect.feature));
+
+        elimination.rounds.extend((!excluded.is_empty()).then_some(excluded));
+        let mut machines = self.machines(design, target, &columns, squares, runtime)?;
+        let mut removed = Vec::new();
+        runtime.expect(excess as u64);
+        while excess > 0 && !suspects.is_empty() {
+            let cost = machines.iter().map(|machine| machine.cost(columns.len())).sum::<f64>();
+            let cost = cost / machines.len() as f64;
+            let fits =
+                runtime.map(&mut machines, cost, |one| one.fit(&columns, &removed, runtime))?;
+            elimination.unconverged += fits.iter().filter(|fit| !fit.converged).count();
+            let moved = fits.iter().map(|fit| fit.squared_move).sum::<f64>().sqrt();
+            let round = take_weakest(
+                &mut suspects,
+                self.step.min(excess),
+                moved,
+                design,
+                &machines,
+                runtime,
+            )?;
+            removed = round.iter().flat_map(|&feature| design.features[feature].clone()).collect();
+            drop_sorted(&mut columns, &removed);
+            excess -= round.len();
+            runtime.advance(round.len() as u64)?;
+            elimination.rounds.push(round);
+        }
+        Ok(())
+    }
+
+    fn machines<'a>(
+        &self,
+        design: &'a Design,
+        target: Target,
+        columns: &[usize],
+        squares: f64,
+        runtime: &Runtime,
+    ) -> Result<Vec<Machine<'a>>> {
+        let mean_square = squares / design.class_sizes.iter().sum::<usize>() as f64;
+        let (pairs, numbers) = match target {
+            Target::Numbers(numbers) => (vec![(0, None)], Some(numbers)),
+            Target::Classes { count, .. } => {
+                let with_later =
+                    |first| (first + 1..count).map(move |second| (first, Some(second)));
+                ((0..count).flat_map(with_later).collect(), None)
+            }
+        };
+        runtime.map(pairs, 100.0 * columns.len() as f64, |(first, second)| {
+            let rows = Rows::new(design, first, second);
+            Machine::new(rows, numbers, self.penalty, columns, mean_square, runtime)
+        })
+    }
+}
+
+/// Takes out the `count` features of least importance, and returns them in ascending order.
+///
+/// When the machines' combinations of rows have `moved` by d, a feature's importance has changed by
+/// at most d times its length (Cauchy-Schwarz), so few need their weights worked out again.
+fn take_weakest(
+    suspects: &mut Vec<Suspect>,
+    count: usize,
+    moved: f64,
+    design: &Design,
+    machines: &[Machine],
+    runtime: &Runtime,
+) -> Result<Vec<usize>> {
+    let mut least = f64::INFINITY;
+    for suspect in suspects.iter_mut() {
+        suspect.doubt += if suspect.length > 0.0 { moved * suspect.length } else { 0.0 };
+        least = least.min(suspect.importance + suspect.doubt);
+    }
+    let reach = if count == 1 { least * (1.0 + 1e-6) } else { f64::INFINITY };
+    let near =
+        suspects.iter_mut().enumerate().filter(|(_, one)| one.importance - one.doubt <= reach);
+    let cost = 20.0 * machines.len() as f64 + 0.2 * design.class_sizes.iter().sum::<usize>() as f64;
+    let mut ranked = runtime.map(near.collect::<Vec<_>>(), cost, |(place, suspect)| {
+        let columns = design.features[suspect.feature].clone();
+        let weights = columns.flat_map(|at| machines.iter().map(move |machine| machine.weight(at)));
+        suspect.importance = weights.map(|weight| weight * weight).sum::<f64>().sqrt();
+        suspect.doubt = 0.0;
+        // Copies of a column differ in the last bits. Dropping those sends ties to the first.
+        Ok((suspect.importance.to_bits() >> 26, place))
+    })?;
+    ensure!(!ranked.is_empty(), "the SVM overflowed: lower C or set standardize=True");
+    let count = count.min(ranked.len());
+    ranked.select_nth_unstable(count - 1);
+    let mut features: Vec<usize> =
+        ranked[..count].iter().map(|&(_, at)| suspects[at].feature).collect();
+    features.sort_unstable();
+    let mut leaving = features.iter().peekable();
+    suspects.retain(|suspect| leaving.next_if_eq(&&suspect.feature).is_none());
+    Ok(features)
+}
+
+/// Takes the ascending `removed` out of the ascending `values`.
+fn drop_sorted(values: &mut Vec<usize>, removed: &[usize]) {
+    let mut removed = removed.iter().peekable();
+    values.retain(|value| removed.next_if_eq(&value).is_none());
+}

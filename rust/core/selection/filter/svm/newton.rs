@@ -1,0 +1,185 @@
+//! The proximal point method, with semismooth Newton steps (Li, Sun and Toh, 2018).
+//!
+//! Each round ties the coefficients to their last values by a spring, which rounds off the corner
+//! of the hinge. The primal is then piecewise quadratic, and Newton's method with an exact line
+//! search ends at its minimum. Only the free rows enter the Newton equations, and they are few.
+//! The spring weakens from round to round, and the rounds converge to the exact solution whatever
+//! the columns' scales.
+
+use super::dual::{Dual, TOLERANCE};
+use crate::{Result, Runtime};
+
+const MOST_ROUNDS: usize = 40;
+const MOST_STEPS: usize = 100;
+const MOST_LINE_TRIALS: usize = 60;
+
+/// The stiffness σ, in units of a typical coefficient: at a warm start, and at most.
+const FIRST_STIFFNESS: f64 = 10.0;
+const HIGHEST_STIFFNESS: f64 = 1e7;
+const STIFFENING: f64 = 8.0;
+
+/// A round whose last step moved an output by more than this may not have ended at its minimum.
+const SETTLED: f64 = 1e-6;
+
+/// A representation of the weights.
+pub trait Space {
+    /// Finds the Newton step, writes what it does to each output, and returns |Δw|².
+    ///
+    /// The step solves (I + σ Σ xxᵀ) Δw = Σ a x − w, with the bias as a last, unpenalised weight
+    /// and the left sum over the `free` rows. With no free row the bias stays.
+    fn direct(
+        &mut self,
+        free: &[usize],
+        coefficients: &[f64],
+        stiffness: f64,
+        changes: &mut [f64],
+        runtime: &Runtime,
+    ) -> Result<f64>;
+
+    /// Takes a multiple of that step.
+    fn advance(&mut self, length: f64);
+}
+
+/// Solves from the current answer, and says whether it converged.
+///
+/// `scale` is a guess at the size of a coefficient, for when there are none yet.
+pub fn solve(
+    dual: &mut Dual,
+    space: &mut dyn Space,
+    scale: f64,
+    runtime: &Runtime,
+) -> Result<bool> {
+    let typical = |coefficients: &[f64]| {
+        let count = coefficients.iter().filter(|&&a| a != 0.0).count();
+        (count > 0).then(|| coefficients.iter().map(|a| a.abs()).sum::<f64>() / count as f64)
+    };
+    let mut stiffness = typical(&dual.coefficients).map_or(scale, |size| FIRST_STIFFNESS * size);
+    for _ in 0..MOST_ROUNDS {
+        let changes = vec![0.0; dual.outputs.len()];
+        let mut round = Round { stiffness, coefficients: changes.clone(), changes, dual };
+        let last_move = round.minimize(space, runtime)?;
+        let coefficients = round.coefficients;
+        let moves = coefficients.iter().zip(&dual.coefficients).map(|(new, old)| (new - old).abs());
+        // The answer is exact for targets that are off by this much.
+        let violation = moves.fold(0.0, f64::max) / stiffness;
+        dual.coefficients = coefficients;
+        if violation <= TOLERANCE && last_move <= SETTLED {
+            return Ok(true);
+        }
+        let highest = HIGHEST_STIFFNESS * typical(&dual.coefficients).unwrap_or(scale);
+        stiffness = highest.min(STIFFENING * stiffness);
+    }
+    Ok(false)
+}
+
+/// One proximal subproblem, anchored at the coefficients of `dual`.
+struct Round<'a> {
+    dual: &'a mut Dual,
+    stiffness: f64,
+    /// Those that the current outputs call for.
+    coefficients: Vec<f64>,
+    /// Of the outputs, along the current direction.
+    changes: Vec<f64>,
+}
+
+impl Round<'_> {
+    /// Returns the most that the last Newton step would move an output.
+    fn minimize(&mut self, space: &mut dyn Space, runtime: &Runtime) -> Result<f64> {
+        self.step(0.0);
+        let mut largest = f64::INFINITY;
+        for _ in 0..MOST_STEPS {
+            if self.changes.len() > 500 {
+                runtime.check()?;
+            }
+            let mut free = self.free_rows();
+            if free.is_empty() {
+                self.balance_bias();
+                free = self.free_rows();
+            }
+            let curvature = space.direct(
+                &free,
+                &self.coefficients,
+                self.stiffness,
+                &mut self.changes,
+                runtime,
+            )?;
+            let stiff: f64 = free.iter().map(|&row| self.changes[row] * self.changes[row]).sum();
+            largest = self.changes.iter().fold(0.0, |largest, change| change.abs().max(largest));
+            let is_last = largest <= 1e-3 * TOLERANCE || self.keeps_pieces();
+            // Newton's equations give the slope at the start without cancellation.
+            let slope = -(curvature + self.stiffness * stiff);
+            let length = if is_last { 1.0 } else { self.search_line(slope, curvature) };
+            space.advance(length);
+            self.step(length);
+            if is_last {
+                break;
+            }
+        }
+        Ok(largest)
+    }
+
+    /// The coefficients that the outputs call for after a step of `length`.
+    fn coefficients_at(&self, length: f64) -> impl Iterator<Item = f64> {
+        let Dual { demands, coefficients, outputs } = &*self.dual;
+        let rows = demands.iter().zip(coefficients).zip(outputs.iter().zip(&self.changes));
+        rows.map(move |((demand, &anchor), (output, change))| {
+            demand.coefficient(output + length * change, anchor, self.stiffness)
+        })
+    }
+
+    fn step(&mut self, length: f64) {
+        let mut coefficients = std::mem::take(&mut self.coefficients);
+        coefficients.clear();
+        coefficients.extend(self.coefficients_at(length));
+        self.coefficients = coefficients;
+        let outputs = self.dual.outputs.iter_mut().zip(&self.changes);
+        outputs.for_each(|(output, change)| *output += length * change);
+    }
+
+    fn free_rows(&self) -> Vec<usize> {
+        let is_free = |&row: &usize| self.dual.demands[row].piece(self.coefficients[row]).is_free();
+        (0..self.changes.len()).filter(is_free).collect()
+    }
+
+    /// Whether a full step stays on one quadratic, and so ends at the minimum.
+    fn keeps_pieces(&self) -> bool {
+        let mut rows =
+            self.dual.demands.iter().zip(&self.coefficients).zip(self.coefficients_at(1.0));
+        rows.all(|((demand, &before), after)| demand.piece(before) == demand.piece(after))
+    }
+
+    /// Moves the bias alone until the coefficients sum to zero.
+    fn balance_bias(&mut self) {
+        let sum: f64 = self.coefficients.iter().sum();
+        if sum.abs() > 1e-12 * self.coefficients.iter().map(|a| a.abs()).sum::<f64>() {
+            self.changes.fill(sum.signum());
+            self.step(self.search_line(-sum.abs(), 0.0));
+        }
+    }
+
+    /// Finds where the derivative along the direction, which rises piecewise linearly, is zero.
+    fn search_line(&self, slope: f64, curvature: f64) -> f64 {
+        let (mut low, mut high, mut length) = (0.0, f64::INFINITY, 1.0);
+        for _ in 0..MOST_LINE_TRIALS {
+            let (mut pushed, mut stiff) = (0.0, 0.0);
+            let rows = self.dual.demands.iter().zip(self.coefficients.iter().zip(&self.changes));
+            for ((demand, (before, change)), after) in rows.zip(self.coefficients_at(length)) {
+                let is_free = (after != 0.0) & (after > demand.lowest) & (after < demand.highest);
+                pushed += (before - after) * change;
+                stiff += f64::from(u8::from(is_free)) * change * change;
+            }
+            let derivative = slope + length * curvature + pushed;
+            if derivative.abs() <= 1e-3 * slope.abs() {
+                break;
+            }
+            *(if derivative < 0.0 { &mut low } else { &mut high }) = length;
+            let guess = length - derivative / (curvature + self.stiffness * stiff);
+            length = if low < guess && guess < high {
+                guess
+            } else {
+                ((low + high) / 2.0).min(4.0 * length)
+            };
+        }
+        length
+    }
+}
