@@ -15,7 +15,7 @@ use crate::control::{Control, POLL_INTERVAL};
 use crate::{Progress, Result};
 
 /// Work, in nanoseconds, that repays starting a pool, and that repays sharing within one.
-const WORTH_A_POOL: f64 = 600_000.0;
+const WORTH_A_POOL: f64 = 1_200_000.0;
 const WORTH_SHARING: f64 = 8_000.0;
 
 /// Work, in nanoseconds, between two looks at the stop flag on the calling thread.

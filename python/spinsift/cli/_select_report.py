@@ -60,7 +60,7 @@ class Report:
             return
         rows, columns = self.problem.X.shape
         kind = f"{self.problem.n_classes} classes" if self.problem.n_classes else "a number"
-        note(f"{rows:,} rows, {columns:,} columns; the target {self.problem.y.name!r} is {kind}")
+        note(f"{rows:,} rows, {columns:,} columns; target {self.problem.y.name!r} ({kind})")
         for reason, names in self._skipped().items():
             more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
             note(f"set aside as {reason}: {', '.join(names[:_MOST_NAMES])}{more}")
