@@ -10,7 +10,7 @@ mod pvalue;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 pub use self::central::{Distances, distances_from_center};
@@ -29,7 +29,7 @@ const PIECE: usize = 1 << 16;
 const CELL_COST: f64 = 0.008;
 
 /// What a site takes, here and in the table that is made of it, besides its letters.
-const BYTES_A_SITE: usize = 200;
+const BYTES_A_SITE: usize = 270;
 
 /// A motif made ready for scanning.
 ///
@@ -47,8 +47,9 @@ pub struct Scanner<'a> {
     log_odds: &'a LogOdds,
     max_pvalue: f64,
     tail: Tail,
-    /// For each strand, minus the deficits. A site's sum is at least `-MAX_SCORE`.
-    filters: Vec<(Strand, ScoringMatrix)>,
+    /// Minus the deficits, for each strand. A site's sum is at least `-MAX_SCORE`.
+    forward: ScoringMatrix,
+    reverse: Option<ScoringMatrix>,
 }
 
 /// Sites in the order of the sequences, and their p-values.
@@ -77,9 +78,8 @@ impl<'a> Scanner<'a> {
         let forward = ScoringMatrix::from_fn(alphabet, width, |position, letter| {
             ((columns[position][letter] - highest(columns[position])) * units_a_bit) as i16
         });
-        let reverse = both_strands.then(|| (Strand::Reverse, forward.reverse_complement()));
-        let filters = [(Strand::Forward, forward)].into_iter().chain(reverse).collect();
-        Ok(Self { log_odds, max_pvalue, tail, filters })
+        let reverse = both_strands.then(|| forward.reverse_complement());
+        Ok(Self { log_odds, max_pvalue, tail, forward, reverse })
     }
 
     /// The p-value of the motif's best word. A lower threshold finds nothing.
@@ -102,12 +102,9 @@ impl<'a> Scanner<'a> {
         let pieces = runtime.map_with(starts, cost, Vec::new, |candidates, first| {
             let piece = first..windows.min(first + PIECE);
             candidates.clear();
-            for (strand, filter) in &self.filters {
-                fearless_simd::dispatch!(runtime.simd(), simd => {
-                    find_candidates(simd, filter, *strand, sequences.flat(), piece.clone(), candidates)
-                })?;
-            }
-            candidates.sort();
+            dispatch!(runtime.simd(), simd => {
+                find_candidates(simd, self, sequences.flat(), piece.clone(), candidates)
+            })?;
             let hits = self.confirmed(sequences, candidates)?;
             let total = found.fetch_add(hits.len(), Relaxed) + hits.len();
             memory::require(total * (BYTES_A_SITE + 3 * width), "so many sites")?;
@@ -153,27 +150,42 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// Appends the offsets in `windows` that pass `filter`.
+/// Appends the offsets in `windows` that pass the scanner's matrices, in order.
 #[simd]
 fn find_candidates<S: Simd>(
     simd: S,
-    filter: &ScoringMatrix,
-    strand: Strand,
+    scanner: &Scanner,
     codes: &[u8],
     windows: Range<usize>,
     candidates: &mut Vec<(usize, Strand)>,
 ) -> Result<()> {
     for first in windows.step_by(group_len::<S>()) {
-        let [even, odd] = filter.score_even_and_odd(simd, &codes[first..]);
-        if even.max(odd).simd_ge(-MAX_SCORE).any_true() {
-            let (low, high) = even.interleave(odd);
-            let mut passed = low.simd_ge(-MAX_SCORE).to_bitmask()
-                | high.simd_ge(-MAX_SCORE).to_bitmask() << S::i16s::LEN;
-            while passed != 0 {
-                push(candidates, (first + passed.trailing_zeros() as usize, strand), "the sites")?;
-                passed &= passed - 1;
+        let forward = passing(simd, &scanner.forward, &codes[first..]);
+        let reverse = match &scanner.reverse {
+            Some(matrix) => passing(simd, matrix, &codes[first..]),
+            None => 0,
+        };
+        let mut either = forward | reverse;
+        while either != 0 {
+            let window = either.trailing_zeros() as usize;
+            for (passed, strand) in [(forward, Strand::Forward), (reverse, Strand::Reverse)] {
+                if passed >> window & 1 == 1 {
+                    push(candidates, (first + window, strand), "the sites")?;
+                }
             }
+            either &= either - 1;
         }
     }
     Ok(())
+}
+
+/// A bit for each window of a group, set if it may be a site.
+#[inline(always)]
+fn passing<S: Simd>(simd: S, matrix: &ScoringMatrix, codes: &[u8]) -> u64 {
+    let [even, odd] = matrix.score_even_and_odd(simd, codes);
+    if !even.max(odd).simd_ge(-MAX_SCORE).any_true() {
+        return 0;
+    }
+    let (low, high) = even.interleave(odd);
+    low.simd_ge(-MAX_SCORE).to_bitmask() | high.simd_ge(-MAX_SCORE).to_bitmask() << S::i16s::LEN
 }

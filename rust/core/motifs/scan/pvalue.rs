@@ -8,7 +8,7 @@
 use fearless_simd::dispatch;
 
 use crate::motifs::log_odds::LogOdds;
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, memory};
 
 /// Deficits this close are one score, summed in different orders.
 const TIE: f64 = 1e-9;
@@ -135,7 +135,7 @@ fn smallest_deficits(
         runtime.check()?;
         let mut longer = Vec::new();
         for &letter in column {
-            longer = merged(&longer, &words, letter, bound, capacity);
+            longer = merged(&longer, &words, letter, bound, capacity)?;
         }
         words = longer;
     }
@@ -154,8 +154,8 @@ fn merged(
     letter: Outcome,
     bound: f64,
     capacity: usize,
-) -> Vec<Outcome> {
-    let mut result = Vec::with_capacity(capacity.min(known.len() + prefixes.len()));
+) -> Result<Vec<Outcome>> {
+    let mut result = memory::reserved(known.len() + prefixes.len(), "the p-values")?;
     let mut known = known.iter().copied().peekable();
     for prefix in prefixes {
         let deficit = prefix.deficit + letter.deficit;
@@ -173,7 +173,7 @@ fn merged(
     }
     result.extend(known);
     result.truncate(capacity);
-    result
+    Ok(result)
 }
 
 /// The distribution of deficits on multiples of `step`.
@@ -188,7 +188,8 @@ struct Grid {
 impl Grid {
     fn new(columns: &[Vec<Outcome>], depth: f64, bins: usize, runtime: &Runtime) -> Result<Self> {
         let step = depth.max(TIE) / (bins - 1) as f64;
-        let (mut words, mut longer) = (vec![0.0; bins], vec![0.0; bins]);
+        let mut words = memory::zeroed(bins, "the p-values")?;
+        let mut longer = memory::zeroed(bins, "the p-values")?;
         words[0] = 1.0;
         for column in columns {
             runtime.check()?;
