@@ -89,6 +89,17 @@ def test_real_headers_are_understood(bed, data, name):
     assert all(line[0].startswith("chr") and ":" not in line[0] for line in lines)
 
 
+def test_many_sites_keep_their_rows(bed):
+    rng = np.random.default_rng(1)
+    texts = {
+        f"s{n}": rng.choice(list(b"ACGT"), 400_000).astype("u1").tobytes().decode() for n in "ab"
+    }
+    sites, lines, _ = bed(texts)
+    assert len(lines) > 1 << 16
+    assert [line[3] for line in lines] == list(sites.text)
+    assert [cut(texts[line[0]], line) for line in lines] == list(sites.text)
+
+
 def test_sites_must_belong_to_the_sequences(tmp_path):
     sites = scan(MOTIF, ["CCCC", "ACGG"], max_site_pvalue=0.01)
     with pytest.raises(ValueError, match="not there"):

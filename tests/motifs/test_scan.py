@@ -149,6 +149,18 @@ def test_options():
     assert counted.score[0] == pytest.approx(given.score[0])
 
 
+def test_values_by_letter_may_come_in_any_order():
+    counts = {"T": [4, 1], "A": [1, 2], "G": [3, 3], "C": [2, 4]}
+    background = pd.Series({"G": 3, "A": 1, "T": 4, "C": 2})
+    for motif in (Motif(counts, None, background), Motif(pd.DataFrame(counts), "dna", background)):
+        assert motif.matrix.tolist() == [[0.1, 0.2, 0.3, 0.4], [0.2, 0.4, 0.3, 0.1]]
+        assert motif.background.tolist() == [0.1, 0.2, 0.3, 0.4]
+
+
+def test_protein_that_looks_like_dna_is_scanned_as_protein():
+    assert len(scan(spelled("GAGS", PROTEIN), ["GAGAGS" * 50])) == 50
+
+
 def test_zeros_get_a_pseudocount():
     sites = scan(Motif([[10, 0, 0, 0]], n_sites=10), ["AC"], max_site_pvalue=1, strands="forward")
     np.testing.assert_allclose(sites.score, np.log2(np.array([10.025, 0.025]) / 10.1 / 0.25))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +30,7 @@ _GAP = re.compile(r"[-.~\s]")
 
 _BED_POINTS_A_BIT = 10
 _MAX_BED_SCORE = 1000
+_ROWS_A_BLOCK = 1 << 16
 
 
 def write_bed(
@@ -69,7 +71,7 @@ def write_rows(rows: Iterable[str], path: StrPath) -> None:
         file.writelines(map(str.encode, rows))
 
 
-def table_rows(columns: Mapping[str, Column]) -> list[str]:
+def table_rows(columns: Mapping[str, Column]) -> Iterator[str]:
     """Return a header and the sites as pieces of tab-separated text, safe in a spreadsheet."""
     cells = dict(columns)
     for label, column in columns.items():
@@ -77,10 +79,10 @@ def table_rows(columns: Mapping[str, Column]) -> list[str]:
             cells[label] = Levels([_as_text(value) for value in column.values], column.codes)
         elif isinstance(column, np.ndarray) and column.dtype == np.float64:
             cells[label] = _significant(column, 4 if label == "pvalue" else 7)
-    return ["\t".join(cells) + "\n", *_delimited(list(cells.values()))]
+    return chain(["\t".join(cells) + "\n"], _delimited(list(cells.values())))
 
 
-def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> list[str]:
+def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[str]:
     """Return the sites as pieces of a BED file."""
     indexes, places = np.unique(columns["sequence"], return_inverse=True)
     if len(indexes) and not 0 <= indexes[0] <= indexes[-1] < len(sequences):
@@ -154,11 +156,22 @@ def _columns_of(sites: Any) -> dict[str, Column]:
     return columns
 
 
-def _delimited(columns: list[Column]) -> list[str]:
+def _delimited(columns: list[Column]) -> Iterator[str]:
+    """Yield the rows a block at a time, so that their text is never all in memory."""
     first = columns[0]
-    with Run("writing") as run:
-        rows = len(first.codes if isinstance(first, Levels) else first)
-        return _core.write_delimited(columns, rows, "\t", run)
+    count = len(first.codes if isinstance(first, Levels) else first)
+    for start in range(0, count, _ROWS_A_BLOCK):
+        rows = slice(start, min(start + _ROWS_A_BLOCK, count))
+        block = [_rows_of(column, rows) for column in columns]
+        with Run("writing", progress=False) as run:
+            yield from _core.write_delimited(block, rows.stop - start, "\t", run)
+
+
+def _rows_of(column: Column, rows: slice) -> Column:
+    if not isinstance(column, Levels):
+        return column[rows]
+    codes = column.codes[rows]
+    return Levels(column.values[codes.min() : codes.max() + 1], codes - codes.min())
 
 
 def _as_text(name: str) -> str:

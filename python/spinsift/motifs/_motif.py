@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from spinsift import _core
 from spinsift._checks import check_positive
-from spinsift.motifs._sequences import DNA, PROTEIN, check_alphabet, check_strands
+from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN, check_alphabet, check_strands
 from spinsift.motifs._sites import NO_SITES, SiteTable, site_frame
 
 if TYPE_CHECKING:
@@ -29,11 +29,12 @@ class Motif:
     Parameters
     ----------
     matrix : array_like of shape (width, letters)
-        Probabilities or counts. Each row is scaled to sum to 1.
+        Probabilities or counts. Each row is scaled to sum to 1. Columns may be given by letter,
+        as in a DataFrame or the ``counts`` of a Biopython motif.
     alphabet : str, optional
         ``"dna"``, ``"rna"``, ``"protein"`` or their letters. By default, DNA for 4 columns and
         protein for 20.
-    background : array_like of shape (letters,), optional
+    background : array_like or mapping from letters, optional
         Letter frequencies that sites are scored against. Uniform by default.
     name : str, optional
         An identifier. The consensus by default.
@@ -77,9 +78,9 @@ class Motif:
 
     def __init__(
         self,
-        matrix: ArrayLike,
+        matrix: ArrayLike | Mapping[str, Any],
         alphabet: str | None = None,
-        background: ArrayLike | None = None,
+        background: ArrayLike | Mapping[str, float] | None = None,
         *,
         name: str = "",
         description: str = "",
@@ -90,6 +91,8 @@ class Motif:
         site_model: str | None = None,
         _site_table: SiteTable = NO_SITES,
     ) -> None:
+        if letters := _labels_of(matrix):
+            matrix, alphabet = _in_order(matrix, letters).T, alphabet or letters
         matrix = _probabilities("matrix", matrix, dimensions=2)
         alphabet = _alphabet_of(matrix, alphabet)
         if n_sites is not None:
@@ -166,12 +169,26 @@ def check_background(background: Any, alphabet: str) -> NDArray[np.float64]:
     """Return positive letter frequencies from values in order or by letter; None is uniform."""
     if background is None:
         return _uniform(len(alphabet))
-    if isinstance(background, Mapping):
-        background = [background.get(letter, 0) for letter in alphabet]
+    problem = ValueError(f"background must have a frequency above 0 for each of {alphabet}")
+    if letters := _labels_of(background):
+        background = _in_order(background, letters)
+    elif isinstance(background, Mapping):
+        raise problem
     frequencies = _probabilities("background", background, dimensions=1)
     if len(frequencies) != len(alphabet) or not frequencies.all():
-        raise ValueError(f"background must have a frequency above 0 for each of {alphabet}")
+        raise problem
     return frequencies
+
+
+def _labels_of(values: Any) -> str | None:
+    """Return the alphabet whose letters are the keys of a mapping, Series or DataFrame."""
+    if not hasattr(values, "keys"):
+        return None
+    return next((each for each in ALPHABETS.values() if set(each) == set(values.keys())), None)
+
+
+def _in_order(values: Any, letters: str) -> NDArray[Any]:
+    return np.array([values[letter] for letter in letters])
 
 
 @cache

@@ -144,9 +144,10 @@ def _check_alphabets(motifs: list[Motif], sequences: Sequences, written_in: str)
     if any(motif.alphabet != sequences.alphabet for motif in motifs):
         raise ValueError("motifs that are scanned for together must share one alphabet")
     # The other way round, the core finds letters that are no nucleotides.
-    letters = (len(text.strip("NXnx")) for text in sequences.texts)
-    if sequences.alphabet == PROTEIN != written_in and sum(letters) > _LETTERS_TO_BE_SURE:
-        raise ValueError("the motif is of protein, but the sequences are DNA or RNA")
+    if sequences.alphabet == PROTEIN != written_in:
+        sample = "".join(text[:_LETTERS_TO_BE_SURE] for text in sequences.texts[:100]).upper()
+        if len(sample) >= _LETTERS_TO_BE_SURE and set(sample) <= set("ACGTUN-"):
+            raise ValueError("the motif is of protein, but the sequences are DNA or RNA")
 
 
 def _own_strands(motif: Motif, written_in: str) -> str:

@@ -10,11 +10,12 @@ use spinsift::motifs::log_odds::LogOdds;
 use spinsift::motifs::sequences::{Sequences, Site};
 use spinsift::{Result, Runtime, memory};
 
-use crate::running::Run;
+use crate::running::{Run, to_python};
 
 /// A `spinsift.motifs._sequences.Sequences`. The strings are borrowed, not copied.
 #[derive(FromPyObject)]
 pub struct Texts {
+    #[pyo3(from_py_with = borrowed_strings)]
     texts: Vec<PyBackedStr>,
     alphabet: PyBackedStr,
     mask_lowercase: bool,
@@ -31,6 +32,16 @@ impl Texts {
         }
         Ok(sequences)
     }
+}
+
+/// PyO3's own conversion would abort if the list did not fit in memory.
+fn borrowed_strings(list: &Bound<'_, PyAny>) -> PyResult<Vec<PyBackedStr>> {
+    let list = list.cast::<PyList>()?;
+    let mut strings = memory::reserved(list.len(), "the sequences").map_err(to_python)?;
+    for string in list {
+        strings.push(string.extract()?);
+    }
+    Ok(strings)
 }
 
 /// The letters of the alphabet that these sequences are written in.
