@@ -220,3 +220,21 @@ def test_same_bits_everywhere(estimator):
             native(X, y, cv, "neg_log_loss", estimator, n_jobs=n_jobs) for cv in (None, 3)
         ]
     )
+
+
+@pytest.mark.parametrize("n_neighbors", [1, 5])
+@pytest.mark.parametrize("cv", ["loo", 3])
+def test_a_tree_votes_as_a_scan_does(n_neighbors, cv):
+    """Nine columns are too many for a tree, and constant ones change no distance."""
+    random = np.random.default_rng(0)
+    y = random.integers(0, 3, 4000)
+    frame = pd.DataFrame(
+        {
+            "sparse": random.normal(y) * (random.random(4000) < 0.5),
+            "tenths": random.poisson(y + 3) / 10,
+            "word": random.choice(list("abcde"), 4000),
+        }
+    ).assign(**dict.fromkeys("uvwxyz", 0))
+    settings = {"estimator": KNN(n_neighbors), "cv": cv, "scoring": "neg_brier_score"}
+    by_tree, by_scan = (subset_score(frame, y, range(count), **settings) for count in (3, 9))
+    assert by_tree == pytest.approx(by_scan, abs=1e-12)

@@ -2,11 +2,15 @@
 
 use std::cmp::Reverse;
 
-use crate::selection::table::Table;
+use super::lanes::LANES;
+use crate::selection::table::{Finding, Table};
 use crate::{Result, Runtime, ensure, memory};
 
 /// A linear model gives the commonest categories a level each and pools the rest.
 const MOST_LEVELS: usize = 32;
+
+/// The largest magnitude of a centred cell: sums of their squares are finite.
+const LARGEST: f64 = 1e120;
 
 const STRIP_WIDTH: usize = 8;
 
@@ -34,20 +38,48 @@ pub struct Levels {
     pub indicator_count: usize,
 }
 
+/// Combines values in eight running results, which a compiler keeps in one vector.
+#[inline(always)]
+fn fold_in_lanes(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
+    let mut results = [start; LANES];
+    let (lines, rest) = values.as_chunks::<LANES>();
+    for line in lines {
+        results = std::array::from_fn(|lane| step(results[lane], line[lane]));
+    }
+    for (result, &value) in results.iter_mut().zip(rest) {
+        *result = step(*result, value);
+    }
+    results
+}
+
+/// The least and the greatest of the values that are not NaN.
+pub fn extremes(values: &[f64]) -> (f64, f64) {
+    let lows = fold_in_lanes(values, f64::INFINITY, |low, it| if it < low { it } else { low });
+    let highs = fold_in_lanes(values, -f64::INFINITY, |high, it| if it > high { it } else { high });
+    (
+        lows.into_iter().fold(f64::INFINITY, f64::min),
+        highs.into_iter().fold(-f64::INFINITY, f64::max),
+    )
+}
+
+/// The sum of `term` over the values that are not NaN.
+#[inline(always)]
+fn sum_known(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let step = |sum, value: f64| sum + if value.is_nan() { 0.0 } else { term(value) };
+    fold_in_lanes(values, 0.0, step).iter().sum()
+}
+
 impl Spread {
     fn of(values: &[f64]) -> Self {
-        let known = || values.iter().copied().filter(|value| !value.is_nan());
-        let (low, high) = known().fold((f64::MAX, f64::MIN), |(low, high), value| {
-            (if value < low { value } else { low }, if value > high { value } else { high })
-        });
+        let (low, high) = extremes(values);
         if low >= high {
             return Self { unit: 1.0, mean: 0.0, deviation: 0.0 };
         }
         let unit = libm::ldexp(1.0, libm::ilogb(high.max(-low)).clamp(-1000, 1000));
-        let (count, inverse) = (known().count() as f64, unit.recip());
-        let mean = known().map(|value| value * inverse).sum::<f64>() / count;
-        let centred = known().map(|value| value * inverse - mean);
-        let scatter: f64 = centred.map(|value| value * value).sum();
+        let (count, inverse) = (sum_known(values, |_| 1.0), unit.recip());
+        let mean = sum_known(values, |value| value * inverse) / count;
+        let scatter =
+            sum_known(values, |value| (value * inverse - mean) * (value * inverse - mean));
         Self { unit, mean, deviation: (scatter / count).sqrt() }
     }
 
@@ -70,9 +102,6 @@ impl Spread {
         }
     }
 }
-
-/// The largest magnitude of a centred cell: sums of their squares are finite.
-pub const LARGEST: f64 = 1e120;
 
 impl Levels {
     fn of(codes: &[f64], level_count: usize) -> Self {
@@ -113,7 +142,7 @@ pub fn describe(
                 return Ok(Column::Unused);
             }
             ensure!(
-                !values.iter().any(|value| value.is_infinite()),
+                Finding::of(values) != Finding::Infinite,
                 "column {column} of X holds infinity: replace it with a number, or with NaN to \
                  mean missing"
             );

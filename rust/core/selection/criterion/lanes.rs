@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use fearless_simd::{f64x8, prelude::*};
 
-use crate::{Result, memory};
+use crate::{Result, Runtime, memory};
 
 /// One cache line of values.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +49,12 @@ impl Doubles {
 
 pub fn zeros(count: usize, what: &'static str) -> Result<Vec<Doubles>> {
     memory::filled(Doubles::ZERO, count, what)
+}
+
+/// Looks at the stop flag on some turns of a loop whose turns each pass over `lines`.
+pub fn check_now_and_then(turn: usize, lines: usize, runtime: &Runtime) -> Result<()> {
+    let period = (1 << 16) / lines.max(1) + 1;
+    if (turn + 1).is_multiple_of(period) { runtime.check() } else { Ok(()) }
 }
 
 /// Value number `index` of some lines.

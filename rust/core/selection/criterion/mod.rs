@@ -14,6 +14,8 @@ mod native;
 mod neighbours;
 mod problem;
 mod swept;
+#[cfg(test)]
+mod tests;
 
 pub use layout::Fold;
 pub use metric::{Metric, score_predictions};

@@ -3,7 +3,7 @@
 use super::lanes::{self, Doubles};
 use super::layout::Fold;
 use super::metric::{self, Metric, Reading};
-use super::neighbours::{Euclidean, Hamming, Neighbours, Soft};
+use super::neighbours::{Hamming, Nearest, Neighbours, Soft};
 use super::problem::{Estimator, Model, Problem};
 use super::swept::Swept;
 use super::{Criterion, Score};
@@ -82,7 +82,7 @@ macro_rules! with_evaluator {
                 $body
             }
             Estimator::Neighbours(_) => {
-                type $evaluator = Neighbours<Euclidean>;
+                type $evaluator = Nearest;
                 $body
             }
             Estimator::SoftNeighbours => {

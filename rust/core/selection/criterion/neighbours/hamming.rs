@@ -124,7 +124,7 @@ impl Space for Hamming {
         true
     }
 
-    fn vote(&self, level: Level, ballot: &Ballot<Bytes>, _own: usize, votes: &mut [Doubles]) {
+    fn vote(&self, level: Level, ballot: &Ballot<Bytes>, votes: &mut [Doubles]) {
         let Ballot { pairs, distances, .. } = *ballot;
         dispatch!(level, simd => {
             let terms = self.terms(simd, pairs, ballot.last);

@@ -7,15 +7,19 @@
 
 mod euclidean;
 mod hamming;
+mod nearest;
 mod soft;
 mod space;
+mod terms;
+mod tree;
+mod votes;
 
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-pub use self::euclidean::Euclidean;
 pub use self::hamming::Hamming;
+pub use self::nearest::Nearest;
 pub use self::soft::Soft;
 use self::space::{Ballot, Pairs, Shortlist, Space, Step};
 use super::Score;
@@ -32,8 +36,7 @@ const MOST_KEPT_BYTES: usize = 128 << 20;
 const LEAST_BATCH: usize = 32;
 const MOST_BATCH_LINES: usize = 1 << 14;
 
-/// Lines of distances that are passed over between two looks at the stop flag.
-const LINES_PER_CHECK: usize = 1 << 22;
+const STEPS_AT_ONCE: usize = 64;
 
 /// Held-out rows of one fold that are voted on together.
 struct Block {
@@ -91,6 +94,19 @@ impl<P: Space> Neighbours<P> {
         Ok(Self { space, blocks, kept, pending: Vec::new(), members: Vec::new(), starts })
     }
 
+    /// With all features selected and no distances kept.
+    fn whole(problem: &Problem, runtime: &Runtime) -> Result<Self> {
+        let empty = Self::keeping(problem, 0, runtime)?;
+        Ok(Self { members: (0..empty.starts[problem.feature_count()]).collect(), ..empty })
+    }
+
+    fn predict_current(&mut self, problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
+        let tallies = self.tally(problem.layout(), &[&[]], runtime)?;
+        let mut predictions = self.blank_predictions(problem.layout())?;
+        self.collect(problem, &tallies, 0, &mut predictions, runtime.simd());
+        Ok(predictions)
+    }
+
     /// The steps that flip a feature.
     fn steps(&self, feature: usize) -> impl Iterator<Item = Step> + use<P> {
         let columns = self.starts[feature]..self.starts[feature + 1];
@@ -113,6 +129,9 @@ impl<P: Space> Neighbours<P> {
         let (mut kept, pending) =
             (std::mem::take(&mut self.kept), std::mem::take(&mut self.pending));
         let whole: Vec<Step> = self.members.iter().copied().map(Step::adding).collect();
+        if !P::IS_EXACT && pending.iter().any(|step| step.is_removal) {
+            kept.iter_mut().flatten().for_each(Vec::clear);
+        }
         let is_summed = kept.last().is_some_and(Option::is_none);
         let passes = trials.len() + if is_summed { whole.len() } else { pending.len() };
         let cost = (passes * layout.rows.len()) as f64 * P::LINE_COST;
@@ -121,11 +140,16 @@ impl<P: Space> Neighbours<P> {
             let pairs = block.pairs(layout);
             let mut summed = std::mem::take(&mut scratch.summed);
             let is_current = kept.as_ref().is_some_and(|kept| !kept.is_empty());
+            let apply = if kept.is_some() { P::apply } else { P::apply_once };
             let distances = kept.as_mut().unwrap_or(&mut summed);
             if !is_current {
                 self.space.reset(pairs, distances);
             }
-            self.apply(pairs, if is_current { &pending } else { &whole }, distances, runtime)?;
+            let steps = if is_current { &pending } else { &whole };
+            for (turn, steps) in steps.chunks(STEPS_AT_ONCE).enumerate() {
+                lanes::check_now_and_then(turn, distances.len(), runtime)?;
+                apply(&self.space, runtime.simd(), pairs, steps, distances);
+            }
             let tallies = self.tally_block(layout, block, distances, trials, scratch, runtime);
             scratch.summed = summed;
             tallies
@@ -135,22 +159,6 @@ impl<P: Space> Neighbours<P> {
         }
         self.kept = kept;
         tallies
-    }
-
-    fn apply(
-        &self,
-        pairs: Pairs,
-        steps: &[Step],
-        distances: &mut [P::Line],
-        runtime: &Runtime,
-    ) -> Result<()> {
-        for (index, steps) in steps.chunks(LINES_PER_CHECK / distances.len() + 1).enumerate() {
-            if index > 0 {
-                runtime.check()?;
-            }
-            self.space.apply(runtime.simd(), pairs, steps, distances);
-        }
-        Ok(())
     }
 
     fn tally_block(
@@ -178,10 +186,13 @@ impl<P: Space> Neighbours<P> {
             let mut ballot = Ballot { pairs, distances, last, members: &self.members, steps };
             if !earlier.is_empty() {
                 distances.clone_into(stepped);
-                self.apply(pairs, earlier, stepped, runtime)?;
+                for (turn, steps) in earlier.chunks(STEPS_AT_ONCE).enumerate() {
+                    lanes::check_now_and_then(turn, distances.len(), runtime)?;
+                    self.space.apply_once(level, pairs, steps, stepped);
+                }
                 ballot.distances = stepped;
             }
-            self.space.vote(level, &ballot, block.class, votes);
+            self.space.vote(level, &ballot, votes);
         }
         Ok(tallies)
     }
@@ -224,7 +235,7 @@ impl<P: Space> Neighbours<P> {
 
 impl<P: Space> Evaluator for Neighbours<P> {
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
-        Self::keeping(problem, if P::IS_EXACT { MOST_KEPT_BYTES } else { 0 }, runtime)
+        Self::keeping(problem, MOST_KEPT_BYTES, runtime)
     }
 
     fn candidate_cost(problem: &Problem) -> f64 {
@@ -281,12 +292,7 @@ impl<P: Space> Evaluator for Neighbours<P> {
     }
 
     fn predict(problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
-        let mut all = Self::keeping(problem, 0, runtime)?;
-        all.members = (0..all.starts[problem.feature_count()]).collect();
-        let tallies = all.tally(problem.layout(), &[&[]], runtime)?;
-        let mut predictions = all.blank_predictions(problem.layout())?;
-        all.collect(problem, &tallies, 0, &mut predictions, runtime.simd());
-        Ok(predictions)
+        Self::whole(problem, runtime)?.predict_current(problem, runtime)
     }
 }
 
@@ -295,6 +301,7 @@ impl Block {
         let split = &layout.splits[self.split];
         Pairs {
             queries: &self.queries,
+            own_class: self.class,
             references: &split.training,
             class_starts: &split.class_starts,
             leave_one_out: layout.leave_one_out,

@@ -1,13 +1,14 @@
 //! A smooth stand-in for the nearest row's vote: every row votes with weight `(d² + 0.01)⁻⁴`.
 //!
 //! No tie hangs on the last bits here, so single precision serves. Such sums cannot have a column
-//! taken out without drift, so they are made afresh for each batch, in the order of the columns.
+//! taken out without drift, so the kept ones are made afresh after a removal.
 
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
 use super::space::{self, Ballot, Columns, Pairs, Space, Step};
+use super::terms;
 use crate::selection::criterion::lanes::{Doubles, LANES, Line};
 use crate::selection::criterion::metric::Reading;
 use crate::selection::criterion::problem::Problem;
@@ -17,6 +18,9 @@ const WIDTH: usize = 16;
 
 /// Added to every squared distance, so that a duplicate's weight is finite.
 const SOFTENING: f32 = 0.01;
+
+/// A term up to this size can be subtracted with an error under a hundredth of the softening.
+const LARGEST_REMOVED: f64 = 1000.0;
 
 type Singles = Line<f32, WIDTH>;
 
@@ -28,40 +32,18 @@ pub struct Soft {
     is_tame: bool,
 }
 
-/// One column's signed terms between a block's rows and any reference.
-#[derive(Clone, Copy)]
-struct Terms<'a, S: Simd> {
-    queries: f32x16<S>,
-    values: &'a [f32],
-    cap: f32x16<S>,
-    sign: f32,
-    least: f32x16<S>,
-}
-
-impl<S: Simd> Terms<'_, S> {
-    #[inline(always)]
-    fn square(&self, reference: u32) -> f32x16<S> {
-        let difference = self.queries - self.values[reference as usize];
-        difference * difference
-    }
-
-    #[inline(always)]
-    fn added_to(&self, distance: f32x16<S>, reference: u32) -> f32x16<S> {
-        (distance + self.square(reference).min(self.cap) * self.sign).max(self.least)
-    }
-}
+type Terms<'a, S> = super::terms::Terms<'a, S, f32x16<S>>;
 
 impl Soft {
     #[inline(always)]
     fn terms<S: Simd>(&self, simd: S, pairs: Pairs, step: Step) -> Terms<'_, S> {
-        let is_category = self.columns.is_category(step.column);
-        Terms {
-            queries: f32x16::load_array(simd, self.columns.lanes(step.column, pairs)),
-            values: self.columns.values(step.column),
-            cap: f32x16::splat(simd, if is_category { self.unit } else { f32::INFINITY }),
-            sign: if step.is_removal { -1.0 } else { 1.0 },
-            least: f32x16::splat(simd, SOFTENING * self.unit),
-        }
+        Terms::new::<WIDTH>(simd, &self.columns, pairs, step, self.unit)
+    }
+
+    /// Whether the terms of these steps can be so large that the softening is lost beside them.
+    fn is_swamped(&self, steps: &[Step]) -> bool {
+        let largest: f64 = steps.iter().map(|step| self.columns.largest_term(step.column)).sum();
+        largest > LARGEST_REMOVED
     }
 
     /// The sum of the weights of some references, none of which is a row of the block.
@@ -78,19 +60,19 @@ impl Soft {
         }
         let (distances, odd) = ballot.distances[range.clone()].as_chunks();
         let rows = (distances, ballot.pairs.references[range.clone()].as_chunks().0);
-        let sum = if ballot.last.is_removal || self.columns.is_category(ballot.last.column) {
+        let sum = if terms.is_plain_addition() {
             weigh_in_twos(
                 simd,
                 rows,
                 #[inline(always)]
-                |sum, at| terms.added_to(sum, at),
+                |sum, at| sum + terms.square(at),
             )
         } else {
             weigh_in_twos(
                 simd,
                 rows,
                 #[inline(always)]
-                |sum, at| sum + terms.square(at),
+                |sum, at| terms.added_to(sum, at),
             )
         };
         sum + weigh(simd, ballot, terms, range.end - odd.len()..range.end)
@@ -159,26 +141,29 @@ impl Space for Soft {
     }
 
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Singles]) {
-        dispatch!(level, simd => for &step in steps {
-            let terms = self.terms(simd, pairs, step);
-            for (distance, &reference) in distances.iter_mut().zip(pairs.references) {
-                let sum = f32x16::load_array_ref(simd, distance);
-                terms.added_to(sum, reference).store_array(distance);
-            }
+        dispatch!(level, simd => {
+            terms::apply(simd, pairs, steps, distances, #[inline(always)] |step| self.terms(simd, pairs, step));
         });
     }
 
-    fn vote(&self, level: Level, ballot: &Ballot<Singles>, _own: usize, votes: &mut [Doubles]) {
+    fn vote(&self, level: Level, ballot: &Ballot<Singles>, votes: &mut [Doubles]) {
         let pairs = ballot.pairs;
+        if ballot.last.is_removal && self.is_swamped(ballot.steps) {
+            let mut distances = Vec::new();
+            self.reset(pairs, &mut distances);
+            self.apply(level, pairs, &ballot.steps_from_empty(), &mut distances);
+            let last = Step::adding(self.columns.count() - 1);
+            return self.vote(level, &Ballot { distances: &distances, last, ..*ballot }, votes);
+        }
         // The block's own rows are infinitely far in one lane each, which only `weigh` can take.
-        let own = match pairs.leave_one_out {
+        let block = match pairs.leave_one_out {
             true => pairs.queries[0] as usize..pairs.queries[WIDTH - 1] as usize + 1,
             false => 0..0,
         };
         dispatch!(level, simd => {
             let terms = self.terms(simd, pairs, ballot.last);
             for (class, votes) in pairs.classes().zip(votes.chunks_exact_mut(WIDTH / LANES)) {
-                let [from, to] = [own.start, own.end].map(|at| at.clamp(class.start, class.end));
+                let [from, to] = [block.start, block.end].map(|at| at.clamp(class.start, class.end));
                 let mut sum = weigh(simd, ballot, terms, from..to);
                 for others in [class.start..from, to..class.end] {
                     sum += self.weigh_others(simd, ballot, terms, others);

@@ -2,8 +2,8 @@
 
 use fearless_simd::Level;
 
-use crate::selection::criterion::design::Column;
-use crate::selection::criterion::lanes::{Doubles, Line};
+use crate::selection::criterion::design::{self, Column};
+use crate::selection::criterion::lanes::{self, Doubles, Line};
 use crate::selection::criterion::metric::Reading;
 use crate::selection::criterion::problem::Problem;
 use crate::{Result, Runtime, memory};
@@ -26,6 +26,8 @@ impl Step {
 pub struct Pairs<'a> {
     /// The position in each lane.
     pub queries: &'a [u32],
+    /// The true class of the first eight lanes.
+    pub own_class: usize,
     /// Ascending positions.
     pub references: &'a [u32],
     /// Where each class starts in `references`, then their number.
@@ -52,6 +54,20 @@ pub struct Ballot<'a, L> {
     pub steps: &'a [Step],
 }
 
+impl<L> Ballot<'_, L> {
+    /// The steps that lead to this subset from the empty one.
+    pub fn steps_from_empty(&self) -> Vec<Step> {
+        steps_from_empty(self.members, self.steps)
+    }
+}
+
+/// The additions that make the subset to which `steps` lead from `members`.
+pub fn steps_from_empty(members: &[usize], steps: &[Step]) -> Vec<Step> {
+    let stays = |&column: &usize| !steps.contains(&Step { column, is_removal: true });
+    let kept = members.iter().copied().filter(stays).map(Step::adding);
+    kept.chain(steps.iter().copied().filter(|step| !step.is_removal)).collect()
+}
+
 /// References that are near enough to matter, with their distances.
 pub struct Shortlist<L> {
     pub references: Vec<u32>,
@@ -66,7 +82,7 @@ pub trait Space: Send + Sync + Sized {
 
     /// How many held-out rows a block has.
     const WIDTH: usize;
-    /// Whether sums are exact, so that they can be kept and later have a column taken out.
+    /// Whether kept sums are exact, so that they can have a column taken out again.
     const IS_EXACT: bool;
     /// Roughly what a vote costs for each line, in nanoseconds.
     const LINE_COST: f64;
@@ -78,7 +94,13 @@ pub trait Space: Send + Sync + Sized {
     /// Sets the distances of the empty subset.
     fn reset(&self, pairs: Pairs, distances: &mut Vec<Self::Line>);
 
+    /// Takes steps with distances that are kept.
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Self::Line]);
+
+    /// The same with distances that serve one batch, where that allows a faster way.
+    fn apply_once(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Self::Line]) {
+        self.apply(level, pairs, steps, distances);
+    }
 
     /// Lists the references that can be nearest after `step_count` more steps, if it can tell.
     fn shortlist(
@@ -93,7 +115,7 @@ pub trait Space: Send + Sync + Sized {
     }
 
     /// Writes each class's votes, in any unit, and after them a margin for each row if it has one.
-    fn vote(&self, level: Level, ballot: &Ballot<Self::Line>, own: usize, votes: &mut [Doubles]);
+    fn vote(&self, level: Level, ballot: &Ballot<Self::Line>, votes: &mut [Doubles]);
 
     /// Whether [`vote`](Self::vote) writes margins.
     fn has_margins(&self) -> bool {
@@ -106,6 +128,7 @@ pub struct Columns<T> {
     values: Vec<T>,
     row_count: usize,
     is_category: Vec<bool>,
+    largest_terms: Vec<f64>,
 }
 
 impl<T: Copy + Default> Columns<T> {
@@ -115,13 +138,17 @@ impl<T: Copy + Default> Columns<T> {
         let is_category: Vec<bool> = problem.columns().map(is_category).chain([false]).collect();
         let mut values = memory::reserved(is_category.len() * row_count, "the standardised table")?;
         let mut cells = memory::zeroed(row_count, "a column")?;
-        for column in problem.columns() {
-            runtime.check()?;
+        let mut largest_terms = vec![0.0; is_category.len()];
+        for (turn, column) in problem.columns().enumerate() {
+            lanes::check_now_and_then(turn, row_count, runtime)?;
             problem.read(column, problem.model().standardize, &mut cells);
             values.extend(cells.iter().map(|&cell| convert(cell)));
+            let (low, high) = design::extremes(&cells);
+            let range = if is_category[turn] { 1.0 } else { (high - low).max(0.0) };
+            largest_terms[turn] = range * range;
         }
         values.resize(is_category.len() * row_count, T::default());
-        Ok(Self { values, row_count, is_category })
+        Ok(Self { values, row_count, is_category, largest_terms })
     }
 
     /// How many columns there are, with the column of zeros.
@@ -132,6 +159,11 @@ impl<T: Copy + Default> Columns<T> {
     #[inline(always)]
     pub fn is_category(&self, column: usize) -> bool {
         self.is_category[column]
+    }
+
+    /// The most that a column adds to a squared distance, before its values were converted.
+    pub fn largest_term(&self, column: usize) -> f64 {
+        self.largest_terms[column]
     }
 
     #[inline(always)]

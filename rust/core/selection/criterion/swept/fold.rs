@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
+use super::block::Block;
 use super::forms::{Constants, Context, Family, Forms, Outputs};
 use super::matrix::Matrix;
-use super::sweep::{Group, Sweep, Term};
+use super::sweep::{Sweep, Term};
+use super::training::Training;
 use crate::selection::criterion::lanes::{self, Doubles, LANES};
 use crate::selection::criterion::layout::{Layout, Split};
 use crate::selection::criterion::problem::Problem;
@@ -77,23 +79,16 @@ impl FoldState {
         self.sweeps.iter().all(|sweep| sweep.pivot(column) > self.floors[column])
     }
 
-    /// Selects a feature's columns, and says whether any of them could enter.
-    pub fn add(
-        &mut self,
-        matrix: &Matrix,
-        columns: Range<usize>,
-        runtime: &Runtime,
-    ) -> Result<bool> {
-        let mut has_entered = false;
+    /// Selects a feature's columns, of which the singular ones lie dormant.
+    pub fn add(&mut self, matrix: &Matrix, columns: Range<usize>, runtime: &Runtime) -> Result<()> {
         for column in columns {
             if self.can_enter(column) {
                 self.flip(matrix, column, runtime)?;
-                has_entered = true;
             } else {
                 self.dormant.push(column);
             }
         }
-        Ok(has_entered)
+        Ok(())
     }
 
     pub fn remove(
@@ -194,24 +189,51 @@ impl FoldState {
     ) -> Result<bool> {
         let columns: Vec<usize> =
             columns.clone().filter(|&at| self.is_in[at] == *is_removal).collect();
-        let excerpts = self.sweeps.iter().map(|sweep| sweep.excerpt(matrix, &columns, runtime));
-        let mut excerpts = excerpts.collect::<Result<Vec<_>>>()?;
-        let (mut forms, mut flips) = (self.forms.clone(), false);
-        for (index, &column) in columns.iter().enumerate() {
-            let terms: Vec<Term> = excerpts.iter().map(|excerpt| excerpt.term(index)).collect();
-            if *is_removal || terms.iter().all(|term| term.pivot > self.floors[column]) {
-                add_terms(runtime.simd(), &mut forms, &self.constants, &terms);
-                dispatch!(runtime.simd(), simd => for excerpt in &mut excerpts {
-                    excerpt.eliminate(simd, index);
-                });
-                flips = true;
-            }
-            if index % 64 == 63 {
-                runtime.check()?;
-            }
-        }
+        let block = |sweep: &Sweep| sweep.block(matrix, (&columns, *is_removal), runtime);
+        let blocks = self.sweeps.iter().map(block).collect::<Result<_>>()?;
+        let (forms, flipped) = self.flip_blocks(blocks, &columns, runtime)?;
         self.predict_from(&forms, layout, &self.blank_terms(layout), out, runtime.simd());
-        Ok(flips)
+        Ok(flipped.contains(&true))
+    }
+
+    /// Selects every column of a fresh fold and says which entered. It can then only predict.
+    pub fn add_all(&mut self, matrix: &Matrix, runtime: &Runtime) -> Result<Vec<bool>> {
+        let columns = 0..matrix.column_count();
+        if columns.len() > matrix.height * LANES {
+            // Most columns will be singular, and their block would not repay its memory.
+            self.add(matrix, columns, runtime)?;
+            return Ok(self.is_in.clone());
+        }
+        let blocks = self.sweeps.iter_mut().map(|sweep| sweep.take_block(matrix, runtime));
+        let blocks = blocks.collect::<Result<_>>()?;
+        let (forms, entered) = self.flip_blocks(blocks, &columns.collect::<Vec<_>>(), runtime)?;
+        self.forms = forms;
+        Ok(entered)
+    }
+
+    /// The forms after flipping `columns` in each sweep's block, and which of them could flip.
+    fn flip_blocks(
+        &self,
+        mut blocks: Vec<Block>,
+        columns: &[usize],
+        runtime: &Runtime,
+    ) -> Result<(Forms, Vec<bool>)> {
+        let mut flipped = Vec::with_capacity(columns.len());
+        for (index, &column) in columns.iter().enumerate() {
+            lanes::check_now_and_then(index, index * index / LANES, runtime)?;
+            let pivots = blocks.iter_mut().map(|block| block.next_pivot(runtime.simd()));
+            let flips = pivots.fold(f64::MAX, f64::min) > self.floors[column] || self.is_in[column];
+            blocks.iter_mut().for_each(|block| block.decide(flips));
+            flipped.push(flips);
+        }
+        blocks.iter_mut().try_for_each(|block| block.substitute(runtime))?;
+        let (mut forms, mut terms) = (self.forms.clone(), Vec::new());
+        for index in (0..columns.len()).filter(|&index| flipped[index]) {
+            terms.clear();
+            terms.extend(blocks.iter().map(|block| block.term(index)));
+            add_terms(runtime.simd(), &mut forms, &self.constants, &terms);
+        }
+        Ok((forms, flipped))
     }
 }
 
@@ -234,16 +256,13 @@ fn sweeps(
     runtime: &Runtime,
 ) -> Result<Vec<Sweep>> {
     let slots = layout.slots_of(&split.lines);
-    let groups = (0..layout.class_count).map(|class| Group::new(split.class_rows(class)));
-    let mut sweep = |groups, target| Sweep::new(matrix, groups, slots, target, scatters, runtime);
+    let classes = (0..layout.class_count).map(|class| split.class_rows(class));
+    let mut target = lanes::zeros(layout.targets.len().div_ceil(LANES), "the target")?;
+    lanes::pack(layout.targets.iter().copied(), &mut target);
+    let target = (family == Family::Regression).then_some(&target[..]);
+    let mut sweep = |training| Sweep::new(matrix, training, slots, target, scatters, runtime);
     match family {
-        Family::Quadratic => groups.map(|group| sweep(vec![group?], None)).collect(),
-        Family::Linear => Ok(vec![sweep(groups.collect::<Result<_>>()?, None)?]),
-        Family::Regression => {
-            let mut target = lanes::zeros(matrix.height, "the target")?;
-            lanes::pack(layout.targets.iter().copied(), &mut target);
-            let groups = groups.collect::<Result<_>>()?;
-            Ok(vec![Sweep::new(matrix, groups, slots, Some(&target), scatters, runtime)?])
-        }
+        Family::Quadratic => classes.map(|rows| sweep(Training::new([rows])?)).collect(),
+        _ => Ok(vec![sweep(Training::new(classes)?)?]),
     }
 }

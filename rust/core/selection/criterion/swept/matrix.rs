@@ -33,14 +33,9 @@ pub struct Matrix {
 
 impl Matrix {
     pub fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
-        let width = |&column: &usize| match problem.column(column) {
-            Column::Categories(levels) => levels.indicator_count,
-            _ => 1,
-        };
         let mut starts = vec![0];
         for feature in 0..problem.feature_count() {
-            let width: usize = problem.columns_of(feature).iter().map(width).sum();
-            starts.push(starts[feature] + width);
+            starts.push(starts[feature] + width(problem, feature));
         }
         let row_count = problem.layout().rows.len();
         let (height, column_count) = (row_count.div_ceil(LANES), starts[starts.len() - 1]);
@@ -48,8 +43,8 @@ impl Matrix {
         let mut matrix = Self { values, height, ridges: Vec::with_capacity(column_count), starts };
         let mut cells = memory::zeroed(row_count, "a column")?;
         let mut indicators = memory::zeroed(row_count, "a column")?;
-        for column in problem.columns() {
-            runtime.check()?;
+        for (turn, column) in problem.columns().enumerate() {
+            lanes::check_now_and_then(turn, row_count, runtime)?;
             problem.read(column, true, &mut cells);
             let Column::Categories(levels) = problem.column(column) else {
                 matrix.push(&cells, ridge(problem, column, &cells));
@@ -118,6 +113,15 @@ impl Matrix {
         let ridges = vec![1.0; row_count];
         Ok(Self { values: products, height, ridges, starts: vec![0, row_count] })
     }
+}
+
+/// How many numeric columns a feature has.
+pub fn width(problem: &Problem, feature: usize) -> usize {
+    let width = |&column: &usize| match problem.column(column) {
+        Column::Categories(levels) => levels.indicator_count,
+        _ => 1,
+    };
+    problem.columns_of(feature).iter().map(width).sum()
 }
 
 /// Replaces the lower triangle of a positive semidefinite matrix by its Cholesky factor.

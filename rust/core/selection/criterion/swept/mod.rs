@@ -7,10 +7,14 @@
 //! A column that the selected ones determine is left out of the folds where that is so. A feature
 //! that can enter no fold has no score.
 
+mod block;
 mod fold;
 mod forms;
 mod matrix;
 mod sweep;
+mod training;
+
+use std::sync::Mutex;
 
 use self::fold::{FoldState, Trial};
 use self::forms::{Family, Outputs};
@@ -128,7 +132,7 @@ impl Evaluator for Swept {
         let cost = move_cost(problem, matrix) * columns.len() as f64;
         runtime.map(folds.iter_mut().enumerate(), cost, |(index, fold)| {
             if is_member[feature] {
-                return fold.add(matrix, columns.clone(), runtime).map(drop);
+                return fold.add(matrix, columns.clone(), runtime);
             }
             fold.remove(matrix, columns.clone(), runtime)?;
             if fold.wear > MOST_WEAR {
@@ -143,28 +147,33 @@ impl Evaluator for Swept {
     }
 
     fn predict(problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
-        let layout = problem.layout();
+        // A town determines its region. Both add something only if the region comes first.
+        let mut order: Vec<usize> = (0..problem.feature_count()).collect();
+        order.sort_by_key(|&feature| matrix::width(problem, feature));
+        let (problem, layout) = (&problem.with_features(&order), problem.layout());
         let mut matrix = Matrix::new(problem, runtime)?;
         let mut spare_columns = 0;
         if matrix.column_count() > layout.rows.len() && matrix.ridges.iter().all(|&it| it > 0.0) {
             spare_columns = matrix.column_count() - layout.rows.len();
             matrix = matrix.compressed(layout.rows.len(), runtime)?;
         }
-        let mut out = Outputs::new(layout)?;
-        let mut has_entered = vec![false; matrix.feature_count()];
-        let cost = move_cost(problem, &matrix);
-        runtime.install(cost * matrix.column_count() as f64 / 4.0, || {
-            for index in 0..layout.splits.len() {
-                let mut fold = FoldState::new(problem, &matrix, index, runtime)?;
-                fold.add_blank_columns(spare_columns);
-                for (feature, has_entered) in has_entered.iter_mut().enumerate() {
-                    *has_entered |= fold.add(&matrix, matrix.columns_of(feature), runtime)?;
-                }
-                fold.predict(layout, &mut out, runtime.simd());
-            }
-            Ok::<_, crate::Error>(())
+        let out = Mutex::new(Outputs::new(layout)?);
+        let cost = move_cost(problem, &matrix) * (8.0 + matrix.column_count() as f64 / 4.0);
+        let entered = runtime.map(0..layout.splits.len(), cost, |index| {
+            let mut fold = FoldState::new(problem, &matrix, index, runtime)?;
+            fold.add_blank_columns(spare_columns);
+            let entered = fold.add_all(&matrix, runtime)?;
+            fold.predict(layout, &mut out.lock().expect("no panic"), runtime.simd());
+            Ok(entered)
         })?;
-        let skipped = (0..has_entered.len()).filter(|&feature| !has_entered[feature]).collect();
-        Ok(Predictions { outputs: out.values, reading: reading(problem), margin: None, skipped })
+        let has_entered =
+            |feature| entered.iter().any(|fold| fold[matrix.columns_of(feature)].contains(&true));
+        let skipped = (0..matrix.feature_count()).filter(|&feature| !has_entered(feature));
+        Ok(Predictions {
+            outputs: out.into_inner().expect("no panic").values,
+            reading: reading(problem),
+            margin: None,
+            skipped: skipped.map(|feature| order[feature]).collect(),
+        })
     }
 }

@@ -5,10 +5,12 @@
 //! `u_j` and `v_j` are what the sweeps so far have made of the vectors' entries. So a candidate
 //! costs one pass over its carried entries. Only the selected rows of `W` are held.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::dispatch;
 
+use super::block::Block;
 use super::matrix::Matrix;
-use crate::selection::criterion::lanes::{self, Doubles, LANES, splat};
+use super::training::Training;
+use crate::selection::criterion::lanes::{self, Doubles, LANES};
 use crate::{Result, Runtime, memory};
 
 /// Rows of `W` are kept after their columns leave, if there are no more columns than this.
@@ -16,42 +18,6 @@ const MOST_REMEMBERED_COLUMNS: usize = 256;
 
 /// Lines that one thread updates at a time.
 const SHARE_LINES: usize = 8192;
-
-/// Training rows that are centred on their own mean.
-pub struct Group {
-    /// How often each position occurs, from line `first` on.
-    weights: Vec<Doubles>,
-    first: usize,
-    size: f64,
-}
-
-impl Group {
-    /// `positions` are ascending.
-    pub fn new(positions: &[u32]) -> Result<Self> {
-        let first = positions.first().map_or(0, |&at| at as usize / LANES);
-        let end = positions.last().map_or(0, |&at| at as usize / LANES + 1);
-        let mut weights = lanes::zeros(end - first, "the folds")?;
-        for &position in positions {
-            *lanes::cell_mut(&mut weights, position as usize - first * LANES) += 1.0;
-        }
-        Ok(Self { weights, first, size: positions.len() as f64 })
-    }
-
-    #[inline(always)]
-    fn mean<S: Simd>(&self, simd: S, column: &[Doubles]) -> f64 {
-        lanes::dot(simd, &self.weights, &column[self.first..]) / self.size.max(1.0)
-    }
-
-    #[inline(always)]
-    fn scatter<S: Simd>(&self, simd: S, column: &[Doubles], mean: f64) -> f64 {
-        let mut sum = splat(simd, 0.0);
-        for (weight, value) in self.weights.iter().zip(&column[self.first..]) {
-            let centred = value.load(simd) - mean;
-            sum += weight.load(simd) * centred * centred;
-        }
-        sum.reduce_sum()
-    }
-}
 
 /// What a column adds to every form when it enters or leaves.
 #[derive(Clone, Copy)]
@@ -85,7 +51,7 @@ struct Member {
 }
 
 pub struct Sweep {
-    groups: Vec<Group>,
+    training: Training,
     /// For each column, the held-out rows' entries and then the anchors'.
     carried: Vec<Doubles>,
     row_lines: usize,
@@ -103,52 +69,36 @@ impl Sweep {
     /// Each column's scatter, without its ridge, is added to `scatters`.
     pub fn new(
         matrix: &Matrix,
-        groups: Vec<Group>,
+        training: Training,
         slots: &[u32],
         target: Option<&[Doubles]>,
         scatters: &mut [f64],
         runtime: &Runtime,
     ) -> Result<Self> {
         let row_lines = slots.len() / LANES;
-        let height = row_lines + (groups.len() + 1).div_ceil(LANES);
-        let mut sweep = Self {
-            carried: memory::reserved(height * matrix.column_count(), "the residuals")?,
-            groups,
-            row_lines,
-            height,
-            pivots: matrix.ridges.clone(),
-            members: Vec::new(),
-            scatter_rows: vec![Vec::new(); matrix.column_count()],
-        };
-        let is_untrained = sweep.groups.iter().all(|group| group.size == 0.0);
-        let mut anchors = vec![Doubles::ZERO; height - row_lines];
-        let mut centred = lanes::zeros(matrix.height, "a column")?;
-        if let Some(target) = target {
-            dispatch!(runtime.simd(), simd => sweep.centre(simd, target, &mut centred));
-        }
-        for (column, total) in scatters.iter_mut().enumerate() {
-            if column % (SHARE_LINES / matrix.height + 1) == 0 {
-                runtime.check()?;
+        let mut anchors = vec![Doubles::ZERO; (training.group_count() + 1).div_ceil(LANES)];
+        let height = row_lines + anchors.len();
+        let mut carried = memory::reserved(height * matrix.column_count(), "the residuals")?;
+        let mut pivots = matrix.ridges.clone();
+        let products =
+            target.map(|target| training.products(target, matrix, runtime)).transpose()?;
+        for (column, (pivot, total)) in pivots.iter_mut().zip(scatters).enumerate() {
+            lanes::check_now_and_then(column, matrix.height, runtime)?;
+            let values = matrix.column(column);
+            let scatter =
+                dispatch!(runtime.simd(), simd => training.summarise(simd, values, &mut anchors));
+            if let Some(products) = &products {
+                *lanes::cell_mut(&mut anchors, 1) = lanes::cell(products, column);
             }
-            let (values, mut scatter) = (matrix.column(column), 0.0);
-            dispatch!(runtime.simd(), simd => {
-                for (index, group) in sweep.groups.iter().enumerate() {
-                    let mean = group.mean(simd, values);
-                    *lanes::cell_mut(&mut anchors, index) = mean;
-                    scatter += group.scatter(simd, values, mean);
-                }
-                if target.is_some() {
-                    *lanes::cell_mut(&mut anchors, 1) = lanes::dot(simd, &centred, values);
-                }
-            });
             let gather = |line: &[u32; LANES]| line.map(|at| lanes::cell(values, at as usize));
-            sweep.carried.extend(slots.as_chunks().0.iter().map(|line| lanes::Line(gather(line))));
-            sweep.carried.extend_from_slice(&anchors);
+            carried.extend(slots.as_chunks().0.iter().map(|line| lanes::Line(gather(line))));
+            carried.extend_from_slice(&anchors);
             // A class without training rows is never predicted, and must not veto a column.
-            sweep.pivots[column] += if is_untrained { 1e100 } else { scatter };
+            *pivot += if training.is_empty() { 1e100 } else { scatter };
             *total += scatter;
         }
-        Ok(sweep)
+        let scatter_rows = vec![Vec::new(); matrix.column_count()];
+        Ok(Self { training, carried, row_lines, height, pivots, members: Vec::new(), scatter_rows })
     }
 
     #[inline(always)]
@@ -176,42 +126,6 @@ impl Sweep {
         self.members.iter().find(|member| member.column == column).expect("a selected column")
     }
 
-    /// Writes a column less its groups' means, times how often each position trains.
-    #[inline(always)]
-    fn centre<S: Simd>(&self, simd: S, column: &[Doubles], out: &mut [Doubles]) {
-        out.fill(Doubles::ZERO);
-        for group in &self.groups {
-            let mean = group.mean(simd, column);
-            let values = group.weights.iter().zip(&column[group.first..]);
-            for (out, (weight, value)) in out[group.first..].iter_mut().zip(values) {
-                out.set(out.load(simd) + weight.load(simd) * (value.load(simd) - mean));
-            }
-        }
-    }
-
-    /// Writes the entries of `W` between a column and `others`. Centring one side is enough.
-    fn scatter_entries(
-        &self,
-        matrix: &Matrix,
-        column: usize,
-        others: impl Iterator<Item = usize>,
-        out: &mut [Doubles],
-        runtime: &Runtime,
-    ) -> Result<()> {
-        let mut centred = lanes::zeros(matrix.height, "a column")?;
-        let trained = || self.groups.iter().filter(|group| group.size > 0.0);
-        let first = trained().map(|group| group.first).min().unwrap_or(0);
-        let end = trained().map(|group| group.first + group.weights.len()).max().unwrap_or(0);
-        dispatch!(runtime.simd(), simd => {
-            self.centre(simd, matrix.column(column), &mut centred);
-            for (index, other) in others.enumerate() {
-                let entry = lanes::dot(simd, &centred[first..end], &matrix.column(other)[first..]);
-                *lanes::cell_mut(out, index) = entry;
-            }
-        });
-        Ok(())
-    }
-
     /// The row of the swept matrix for a column that is about to enter.
     fn entering_row(
         &mut self,
@@ -221,9 +135,8 @@ impl Sweep {
     ) -> Result<Vec<Doubles>> {
         let count = matrix.column_count();
         if self.scatter_rows[column].is_empty() {
-            let mut row = lanes::zeros(count.div_ceil(LANES), "the scatter matrix")?;
-            self.scatter_entries(matrix, column, 0..count, &mut row, runtime)?;
-            self.scatter_rows[column] = row;
+            self.scatter_rows[column] =
+                self.training.products(matrix.column(column), matrix, runtime)?;
         }
         let mut row = memory::reserved(count.div_ceil(LANES), "the scatter matrix")?;
         row.extend_from_slice(&self.scatter_rows[column]);
@@ -293,70 +206,53 @@ impl Sweep {
         Ok(())
     }
 
-    /// A copy of the part that concerns `columns`, which are all in or all out.
-    pub fn excerpt(
+    /// A copy of the part that concerns `columns`, which are all out, or all in.
+    pub fn block(
         &self,
         matrix: &Matrix,
-        columns: &[usize],
+        (columns, are_in): (&[usize], bool),
         runtime: &Runtime,
-    ) -> Result<Excerpt> {
-        let row_lines = columns.len().div_ceil(LANES);
-        let height = self.height + row_lines;
-        let mut lines = lanes::zeros(columns.len() * height, "a group of columns")?;
-        for (index, lines) in lines.chunks_exact_mut(height).enumerate() {
+    ) -> Result<Block> {
+        let mut carried = memory::reserved(columns.len() * self.height, "a group of columns")?;
+        columns.iter().for_each(|&column| carried.extend_from_slice(self.carried(column)));
+        self.block_with(carried, matrix, (columns, are_in), runtime)
+    }
+
+    /// All columns of a sweep that has had no flips, which is of no further use.
+    pub fn take_block(&mut self, matrix: &Matrix, runtime: &Runtime) -> Result<Block> {
+        let (carried, columns) = (std::mem::take(&mut self.carried), 0..matrix.column_count());
+        self.block_with(carried, matrix, (&columns.collect::<Vec<_>>(), false), runtime)
+    }
+
+    fn block_with(
+        &self,
+        carried: Vec<Doubles>,
+        matrix: &Matrix,
+        (columns, are_in): (&[usize], bool),
+        runtime: &Runtime,
+    ) -> Result<Block> {
+        let width = columns.len().div_ceil(LANES).max(1);
+        let mut triangle = lanes::zeros(columns.len() * width, "the scatter matrix")?;
+        for (index, row) in triangle.chunks_exact_mut(width).enumerate() {
             let (column, earlier) = (columns[index], &columns[..index]);
-            let (carried, row) = lines.split_at_mut(self.height);
-            carried.copy_from_slice(self.carried(column));
-            if self.pivots[column] < 0.0 && self.members.iter().any(|it| it.column == column) {
+            if are_in {
                 let swept = &self.member(column).swept;
                 lanes::pack(earlier.iter().map(|&other| lanes::cell(swept, other)), row);
-            } else if index > 0 {
-                self.scatter_entries(matrix, column, earlier.iter().copied(), row, runtime)?;
-                for member in &self.members {
-                    let coefficient = lanes::cell(&member.swept, column);
-                    let scatter = &self.scatter_rows[member.column];
-                    for (at, &other) in earlier.iter().enumerate() {
-                        *lanes::cell_mut(row, at) -= coefficient * lanes::cell(scatter, other);
-                    }
+                continue;
+            }
+            for member in &self.members {
+                let coefficient = lanes::cell(&member.swept, column);
+                let scatter = &self.scatter_rows[member.column];
+                for (at, &other) in earlier.iter().enumerate() {
+                    *lanes::cell_mut(row, at) -= coefficient * lanes::cell(scatter, other);
                 }
             }
-            *lanes::cell_mut(row, index) = self.pivots[column];
-            if index % 64 == 63 {
-                runtime.check()?;
-            }
         }
-        Ok(Excerpt { lines, height, carried_lines: self.height, row_lines: self.row_lines })
-    }
-}
-
-/// A few columns of a [`Sweep`], to be flipped in order without touching the rest.
-pub struct Excerpt {
-    /// For each column, its carried entries and then its row of the lower triangle.
-    lines: Vec<Doubles>,
-    height: usize,
-    carried_lines: usize,
-    row_lines: usize,
-}
-
-impl Excerpt {
-    pub fn term(&self, index: usize) -> Term<'_> {
-        let lines = &self.lines[index * self.height..][..self.height];
-        let (carried, row) = lines.split_at(self.carried_lines);
-        Term::new(carried, self.row_lines, lanes::cell(row, index))
-    }
-
-    /// Brings the later columns up to date with the flip of column number `index`.
-    #[inline(always)]
-    pub fn eliminate<S: Simd>(&mut self, simd: S, index: usize) {
-        let weight = self.term(index).weight;
-        let (source, later) = self.lines[index * self.height..].split_at_mut(self.height);
-        let mut entries = vec![Doubles::ZERO; self.height - self.carried_lines];
-        for (other, lines) in (index + 1..).zip(later.chunks_exact_mut(self.height)) {
-            let (carried, row) = lines.split_at_mut(self.carried_lines);
-            let entry = lanes::cell(row, index);
-            *lanes::cell_mut(&mut entries, other) = entry;
-            lanes::add_scaled(simd, carried, -entry * weight, source);
-            lanes::add_scaled(simd, row, -entry * weight, &entries);
+        if !are_in {
+            self.training.add_triangle(matrix, columns, &mut triangle, runtime)?;
         }
+        let pivots = columns.iter().map(|&column| self.pivots[column]).collect();
+        let Self { height, row_lines, .. } = *self;
+        Ok(Block { carried, height, row_lines, triangle, width, pivots, weights: Vec::new() })
     }
 }
