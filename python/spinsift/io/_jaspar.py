@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from operator import itemgetter
 
-import numpy as np
-
+from spinsift import _core
 from spinsift.motifs._motif import ASSUMED_SITES, Motif
 from spinsift.motifs._sequences import ALPHABETS, DNA, RNA
 
@@ -13,7 +13,7 @@ _ROW = re.compile(r"([A-Za-z](?=[\s\[:|]))?[\s:|]*(\[)?([-+\d.eE \t]++)(\])?")
 
 def parse_jaspar(text: str) -> list[Motif]:
     """Return the motifs of a JASPAR file. A lone matrix needs no header."""
-    entries: list[tuple[str, list[tuple[str, list[str]]]]] = []
+    entries: list[tuple[str, list[tuple[str, str]]]] = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.startswith(">"):
             entries.append((line[1:], []))
@@ -37,7 +37,7 @@ def format_jaspar(motifs: Mapping[str, Motif]) -> str:
     return "\n".join([*lines, ""])
 
 
-def _row(line: str, number: int) -> tuple[str, list[str]]:
+def _row(line: str, number: int) -> tuple[str, str]:
     found = _ROW.fullmatch(line)
     if found is None or line.isalpha():
         kind = "sequences" if line.replace(" ", "").isalpha() else "neither MEME nor JASPAR motifs"
@@ -46,22 +46,20 @@ def _row(line: str, number: int) -> tuple[str, list[str]]:
         )
     if bool(found[2]) != bool(found[4]):
         raise ValueError(f"line {number} has an unmatched bracket; is the file cut short?")
-    return (found[1] or "").upper(), found[3].split()
+    return (found[1] or "").upper(), found[3]
 
 
-def _motif(header: str, rows: list[tuple[str, list[str]]]) -> Motif:
+def _motif(header: str, rows: list[tuple[str, str]]) -> Motif:
     name, _, description = " ".join(header.split()).partition(" ")
-    rows = sorted(rows, key=lambda row: row[0])
+    rows = sorted(rows, key=itemgetter(0))
     letters = "".join(letter for letter, _ in rows) or DNA
     try:
         if letters not in ALPHABETS.values() or len(rows) != len(letters):
             raise ValueError(f"it has {len(rows)} rows, not one for each letter of an alphabet")
-        if len({len(counts) for _, counts in rows}) != 1:
-            raise ValueError("its rows differ in length")
-        counts = [list(map(float, counts)) for _, counts in rows]
-        total = max(map(sum, zip(*counts, strict=True)), default=0)
+        counts = _core.parse_matrix("\n".join([numbers for _, numbers in rows])).T
+        total = max(map(sum, counts.tolist()), default=0)
         # Rows of probabilities say nothing of the number of sites.
         sites = round(total, 3) if 1.5 < total < 1e300 else None
-        return Motif(np.array(counts).T, letters, name=name, description=description, n_sites=sites)
+        return Motif(counts, letters, name=name, description=description, n_sites=sites)
     except ValueError as error:
         raise ValueError(f"motif {name or 1}: {error}") from error

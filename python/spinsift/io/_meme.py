@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
-from spinsift.motifs._motif import Motif
+from spinsift import _core
+from spinsift.motifs._motif import Motif, check_background
 from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN
 
 _MOTIF = re.compile(r"\n[ \t]*MOTIF[ \t](.*)")
@@ -31,9 +33,10 @@ def parse_meme(text: str) -> list[Motif]:
     if text.lstrip().startswith("<"):
         raise ValueError("this is MEME's HTML or XML output; give its text output instead")
     header, *parts = _MOTIF.split(f"\n{text}")
-    alphabet, background = _alphabet(header), _background(header)
-    if alphabet is None and background and "".join(background) in ALPHABETS.values():
-        alphabet = "".join(background)
+    alphabet, by_letter = _alphabet(header), _background(header)
+    if alphabet is None and by_letter and "".join(by_letter) in ALPHABETS.values():
+        alphabet = "".join(by_letter)
+    background = None if by_letter is None else check_background(by_letter, alphabet or DNA)
     line = re.search(r"^\s*strands:(.*)", header, re.MULTILINE)
     strands = None if line is None or alphabet == PROTEIN else _STRANDS["-" in line[1]]
     motifs = []
@@ -116,17 +119,16 @@ def _background(header: str) -> dict[str, float] | None:
     return {letter: float(frequency) or _ROUNDED_TO_ZERO for letter, frequency in pairs}
 
 
-def _matrix(body: str) -> tuple[list[list[float]], dict[str, str]]:
+def _matrix(body: str) -> tuple[NDArray[np.float64], dict[str, str]]:
     found = _MATRIX.search(body)
     if found is None:
         raise ValueError("it has no letter-probability matrix; is the file cut short?")
     fields = dict(_FIELD.findall(found[1]))
-    rows = [list(map(float, line.split())) for line in found[2].split("\n") if line.strip()]
-    if len(rows) != int(fields.get("w", len(rows))) or len(set(map(len, rows))) != 1:
-        raise ValueError(
-            "its matrix has rows or numbers missing or to spare; is the file cut short?"
-        )
-    for number, row in enumerate(rows, 1):
-        if not abs(sum(row) - 1) <= _ROUNDING * len(row):
-            raise ValueError(f"row {number} of its matrix sums to {sum(row):g}, not to 1")
+    rows = _core.parse_matrix(found[2])
+    if not len(rows) or len(rows) != int(fields.get("w", len(rows))):
+        raise ValueError(f"its matrix has {len(rows)} rows; is the file cut short?")
+    tolerance = _ROUNDING * rows.shape[1]
+    for number, total in enumerate(map(sum, rows.tolist()), 1):
+        if not 1 - tolerance <= total <= 1 + tolerance:
+            raise ValueError(f"row {number} of its matrix sums to {total:g}, not to 1")
     return rows, fields

@@ -80,11 +80,11 @@ def central_enrichment(
             read, motif.width, sites.sequence[best], sites.start[best], run
         )
     observed, expected = (np.cumsum(count) for count in counts)
-    steps = np.arange(math.log(len(observed), _REGION_GROWTH) + 1)
-    reaches = np.unique((_REGION_GROWTH**steps).astype(int).clip(max=len(observed))) - 1
+    steps = range(math.ceil(math.log(len(observed), _REGION_GROWTH)) + 1)
+    reaches = {min(int(_REGION_GROWTH**step), len(observed)) - 1 for step in steps}
     log10_pvalue, reach = min(
         (_log10_binomial_tail(int(observed[at]), len(best), expected[at] / len(best)), at)
-        for at in reaches.tolist()
+        for at in reaches
     )
     corrected = min(log10_pvalue + math.log10(len(reaches)), 0.0)
     return Centrality(corrected, 2 * reach + 1, int(observed[reach]), float(expected[reach]))

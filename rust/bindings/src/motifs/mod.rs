@@ -1,6 +1,7 @@
 //! Bindings for motif discovery.
 
 mod discover;
+mod files;
 mod scan;
 mod sequences;
 
@@ -8,6 +9,7 @@ use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     discover::register(module)?;
+    files::register(module)?;
     scan::register(module)?;
     Ok(())
 }

@@ -1,14 +1,14 @@
 //! Scanning for known motifs.
 
-use numpy::{PyArray1, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use spinsift::motifs::background::Background;
-use spinsift::motifs::log_odds::{self, LogOdds};
+use spinsift::motifs::log_odds::LogOdds;
 use spinsift::motifs::scan::{self, Scanner};
 
-use super::sequences::{SiteColumns, Texts, detect_alphabet, parse_fasta};
+use super::sequences::{SiteColumns, Texts, detect_alphabet};
 use crate::arrays::row_major;
-use crate::running::{Run, to_python};
+use crate::running::Run;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Scanned<'py> = (SiteColumns, Floats<'py>, f64);
@@ -51,12 +51,6 @@ fn scan_motifs<'py>(
     Ok((found.collect(), skipped))
 }
 
-/// Scales each row of a flat matrix, which errors call `name`, to sum to 1.
-#[pyfunction]
-fn normalize_rows(name: &str, mut values: PyReadwriteArray1<'_, f64>, size: usize) -> PyResult<()> {
-    log_odds::normalize_rows(name, values.as_slice_mut()?, size).map_err(to_python)
-}
-
 /// The frequency of each letter.
 #[pyfunction]
 fn letter_frequencies(
@@ -93,7 +87,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(detect_alphabet, module)?)?;
     module.add_function(wrap_pyfunction!(distances_from_center, module)?)?;
     module.add_function(wrap_pyfunction!(letter_frequencies, module)?)?;
-    module.add_function(wrap_pyfunction!(normalize_rows, module)?)?;
-    module.add_function(wrap_pyfunction!(parse_fasta, module)?)?;
     module.add_function(wrap_pyfunction!(scan_motifs, module)?)
 }

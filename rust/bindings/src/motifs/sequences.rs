@@ -3,14 +3,13 @@
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyList, PyString, PyTuple};
+use pyo3::types::{PyList, PyTuple};
 use spinsift::motifs::alphabet::{Alphabet, Strand};
-use spinsift::motifs::fasta::Records;
 use spinsift::motifs::log_odds::LogOdds;
 use spinsift::motifs::sequences::{Sequences, Site};
 use spinsift::{Result, Runtime, memory};
 
-use crate::running::{Run, to_python};
+use crate::running::to_python;
 
 /// A `spinsift.motifs._sequences.Sequences`. The strings are borrowed, not copied.
 #[derive(FromPyObject)]
@@ -48,21 +47,6 @@ fn borrowed_strings(list: &Bound<'_, PyAny>) -> PyResult<Vec<PyBackedStr>> {
 #[pyfunction]
 pub fn detect_alphabet(texts: Vec<PyBackedStr>) -> &'static str {
     Alphabet::detect(&texts).letters()
-}
-
-type Parsed<'py, 'a> = (Bound<'py, PyList>, Bound<'py, PyList>, Option<(usize, &'a str)>);
-
-/// The headers and sequences of FASTA text, and any line that is neither, with its number.
-#[pyfunction]
-pub fn parse_fasta<'py, 'a>(py: Python<'py>, text: &'a str, run: Run) -> PyResult<Parsed<'py, 'a>> {
-    let records = run.call(py, |runtime| Records::parse(text, runtime))?;
-    let (headers, texts) = (PyList::empty(py), PyList::empty(py));
-    for (header, residues) in records.iter() {
-        py.check_signals()?;
-        headers.append(PyString::from_bytes(py, header.as_bytes())?)?;
-        texts.append(PyString::from_bytes(py, residues)?)?;
-    }
-    Ok((headers, texts, records.stray_line))
 }
 
 /// Sites as columns, with positions in the input text.
