@@ -115,6 +115,8 @@ def make_selector(
         given |= problem.judge(model)
         if problem.is_timed:
             given["cv"] = _LaterRows(check_integer("--cv", given.get("cv", _INNER_TIME_FOLDS), 2))
+    if method == "svm-rfe":
+        given["standardize"] = True  # a file's columns come in any units
     if method in _SELECTORS:
         kind = getattr(selection, _SELECTORS[method])
     else:

@@ -7,6 +7,7 @@ import math
 import os
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -134,6 +135,9 @@ class Report:
         panels: list[tuple[Any, Any]] = []
         if self.method == "wrapper":
             panels += [(plot.score_by_size, self.selector), (plot.search_trace, self.selector)]
+        elif self.method == "mrmr" and self.selector.search is None and self.selector.order_.size:
+            draw = partial(plot.relevance_redundancy, X=self.problem.X, y=self.problem.y)
+            panels.append((draw, self.selector))
         if self.assessment is not None:
             panels.append((plot.selection_frequency, self.assessment))
         if not panels:
