@@ -113,7 +113,7 @@ def mpm(
     start = None if initial is None else as_levels(initial, "initial", levels)
     if start is not None:
         check_same_shape(halftone=bits, initial=start)
-    with Run("sampling", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
+    with Run("Sampling", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
         mean, std = _core.q_ising_moments(bits, start, bool(periodic), model, sweeps, burn_in, run)
     estimate = np.rint(mean, out=np.empty(mean.shape, np.uint8), casting="unsafe")
     return MPMResult(estimate, mean, std)
@@ -170,7 +170,7 @@ def sample_q_ising(
     height, width = (check_integer("shape", side, 1) for side in sides)
     model = _check_model(levels, coupling, 0.0, temperature)
     sweeps = check_integer("sweeps", sweeps, 0, MAX_SWEEPS)
-    with Run("sampling", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
+    with Run("Sampling", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
         return _core.q_ising_prior((height, width), bool(periodic), model, sweeps, run)
 
 

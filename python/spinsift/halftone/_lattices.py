@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spinsift.halftone._images import as_uint8, is_pillow, like
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from PIL.Image import Image
@@ -13,8 +15,8 @@ if TYPE_CHECKING:
 
 def as_plane(image: ArrayLike | Image, name: str) -> NDArray[Any]:
     """Return ``image`` as a two-dimensional array of finite numbers."""
-    if getattr(image, "mode", None) == "P":  # its array would hold indexes into the palette
-        image = image.convert("L")  # type: ignore[union-attr]
+    if is_pillow(image) and image.mode not in ("1", "L", "I", "I;16", "F"):
+        image = like(image, as_uint8(image, name)).convert("L")
     plane = np.asarray(image)
     if plane.dtype.kind not in "buif":
         raise TypeError(f"{name} must hold numbers, not {plane.dtype}")

@@ -106,5 +106,5 @@ def edge_statistics(
     truth, dots = as_levels(original, "original"), as_levels(halftone, "halftone")
     guess = as_levels(estimate, "estimate")
     check_same_shape(original=truth, halftone=dots, estimate=guess)
-    with Run("counting", progress=False) as run:
+    with Run("Counting", progress=False) as run:
         return EdgeStatistics(*_core.q_ising_edges(truth, dots, guess, bool(periodic), run))

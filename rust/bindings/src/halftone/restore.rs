@@ -1,11 +1,14 @@
 //! Bindings for inverse halftoning.
 
-use numpy::{PyArray2, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use spinsift::halftone::ising::{self, Lattice, QIsing, Schedule};
+use spinsift::halftone::restore::{self, Diffusion, Halftone, Model, Options, Orientation};
+use spinsift::invalid;
 
+use super::KernelArgument;
 use crate::arrays::{row_major, shaped};
-use crate::running::Run;
+use crate::running::{Run, to_python};
 
 type Image<'py, T> = Bound<'py, PyArray2<T>>;
 
@@ -72,9 +75,111 @@ fn q_ising_edges(
     ])
 }
 
+type Channels<'py, T> = Bound<'py, PyArray3<T>>;
+
+/// A model as Python takes it: method, name of the kernel, serpentine and orientation.
+type Found = (&'static str, Option<&'static str>, bool, &'static str);
+
+/// The models that have no kernel, by the name of their method.
+const METHODS: [(&str, Model); 4] = [
+    ("ordered", Model::Ordered),
+    ("noisy", Model::Noisy),
+    ("line-art", Model::LineArt),
+    ("other", Model::Other),
+];
+
+/// A `spinsift.halftone.Model`.
+#[derive(FromPyObject)]
+struct ModelArgument {
+    method: String,
+    kernel: Option<KernelArgument>,
+    serpentine: bool,
+    orientation: String,
+}
+
+impl ModelArgument {
+    fn model(self) -> spinsift::Result<Model> {
+        let Self { method, kernel, serpentine, orientation } = self;
+        let Some(kernel) = kernel else {
+            let known = METHODS.into_iter().find(|(name, _)| *name == method);
+            return Ok(known.ok_or_else(|| invalid!("the method {method:?} needs a kernel"))?.1);
+        };
+        let orientation = Orientation::named(&orientation)
+            .ok_or_else(|| invalid!("{orientation:?} is no orientation"))?;
+        Ok(Model::ErrorDiffusion(Diffusion { kernel: kernel.kernel()?, serpentine, orientation }))
+    }
+}
+
+fn found(model: &Model) -> Found {
+    if let Model::ErrorDiffusion(Diffusion { kernel, serpentine, orientation }) = model {
+        return (
+            "error-diffusion",
+            kernel.as_named().map(|named| named.name),
+            *serpentine,
+            orientation.name(),
+        );
+    }
+    let method =
+        METHODS.into_iter().find(|(_, known)| known == model).map_or("other", |(name, _)| name);
+    (method, None, false, Orientation::default().name())
+}
+
+fn options(model: Option<ModelArgument>, refine: bool, keep_line_art: bool) -> PyResult<Options> {
+    Ok(Options {
+        model: model.map(ModelArgument::model).transpose().map_err(to_python)?,
+        refine,
+        keep_line_art,
+    })
+}
+
+fn halftone_of<'a>(array: &'a PyReadonlyArray3<'_, u8>) -> PyResult<(Halftone<'a>, [usize; 3])> {
+    let shape @ [height, width, channels] = [0, 1, 2].map(|axis| array.shape()[axis]);
+    Ok((Halftone::new(row_major(array)?, height, width, channels).map_err(to_python)?, shape))
+}
+
+#[pyfunction]
+fn identify_halftone(array: PyReadonlyArray3<'_, u8>, run: Run) -> PyResult<Found> {
+    let (halftone, _) = halftone_of(&array)?;
+    Ok(found(&run.call(array.py(), |rt| restore::identify(halftone, rt))?))
+}
+
+#[pyfunction]
+fn restore_halftone<'py>(
+    array: PyReadonlyArray3<'py, u8>,
+    model: Option<ModelArgument>,
+    refine: bool,
+    keep_line_art: bool,
+    run: Run,
+) -> PyResult<(Channels<'py, u8>, Found)> {
+    let ((halftone, shape), options) =
+        (halftone_of(&array)?, options(model, refine, keep_line_art)?);
+    let (image, model) = run.call(array.py(), |rt| restore::restore(halftone, options, rt))?;
+    Ok((shaped(array.py(), image, shape)?, found(&model)))
+}
+
+#[pyfunction]
+fn halftone_posterior<'py>(
+    array: PyReadonlyArray3<'py, u8>,
+    model: Option<ModelArgument>,
+    keep_line_art: bool,
+    sweeps: u64,
+    burn_in: u64,
+    run: Run,
+) -> PyResult<(Channels<'py, f32>, Channels<'py, f32>, Found)> {
+    let ((halftone, shape), options) =
+        (halftone_of(&array)?, options(model, false, keep_line_art)?);
+    let (py, schedule) = (array.py(), Schedule { sweeps, burn_in, seed: run.seed });
+    let (posterior, model) =
+        run.call(py, |rt| restore::posterior(halftone, options, schedule, rt))?;
+    Ok((shaped(py, posterior.mean, shape)?, shaped(py, posterior.std, shape)?, found(&model)))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(q_ising_prior, module)?)?;
     module.add_function(wrap_pyfunction!(q_ising_moments, module)?)?;
     module.add_function(wrap_pyfunction!(q_ising_edges, module)?)?;
+    module.add_function(wrap_pyfunction!(identify_halftone, module)?)?;
+    module.add_function(wrap_pyfunction!(restore_halftone, module)?)?;
+    module.add_function(wrap_pyfunction!(halftone_posterior, module)?)?;
     Ok(())
 }

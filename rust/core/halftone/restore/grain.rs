@@ -1,0 +1,118 @@
+//! The texture of a halftone's dots, from the autocovariance of patches of it.
+//!
+//! Dots repel each other, so a halftone's correlation with itself falls to a trough and rises
+//! again, which that of a photograph or of white noise does not. The trough is at the dots' size.
+
+use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::plane::Plane;
+use crate::halftone::lanes::{LANES, load};
+
+/// The greatest distance looked at.
+const MAX_LAG: usize = 16;
+
+/// Dots make the correlation fall by at least this, and then rise by at least this share of the fall.
+const LEAST_FALL: f32 = 0.03;
+const LEAST_RISE: f32 = 0.06;
+
+const MOST_OF_THE_FALL: f32 = 0.75;
+
+/// A further fall of less than this share counts as none.
+const LEVEL: f32 = 0.02;
+
+/// The share of the variance that comes back at the period of a mask.
+const REPEAT: f32 = 0.6;
+
+/// The side of a patch.
+pub const PATCH: usize = 48;
+
+/// The correlation of a patch with itself at each distance from 0, across and down, relative to
+/// the variance that a two-level patch of its mean tone has.
+pub type Correlations = [[f32; MAX_LAG + 1]; 2];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Grain {
+    /// The distance from a dot to the gap beside it, in pixels.
+    pub size: usize,
+    /// Whether there are dots at all.
+    pub is_dotted: bool,
+    /// The distance at which they repeat both across and down, if they do.
+    pub period: Option<usize>,
+}
+
+impl Grain {
+    /// Dots of single pixels.
+    pub const FINEST: Self = Self { size: 1, is_dotted: false, period: None };
+
+    /// The grain of the typical patch.
+    pub fn of(patches: &[Correlations]) -> Self {
+        if patches.is_empty() {
+            return Self::FINEST;
+        }
+        let median = |measure: &dyn Fn(&Correlations) -> f32| {
+            let mut values: Vec<f32> = patches.iter().map(measure).collect();
+            *values.select_nth_unstable_by(patches.len() / 2, f32::total_cmp).1
+        };
+        let at_lag = |lag| median(&|[across, down]| (across[lag] + down[lag]) / 2.0);
+        let profile: [f32; MAX_LAG + 1] = std::array::from_fn(at_lag);
+        let is_trough = |&lag: &usize| {
+            let rise = profile[lag + 1..].iter().take(lag + 1).fold(f32::MIN, |a, &b| a.max(b))
+                - profile[lag];
+            let fall = profile[0] - profile[lag];
+            profile[lag] <= profile[lag + 1] + LEVEL * fall
+                && fall > LEAST_FALL
+                && rise > LEAST_RISE * fall
+        };
+        let Some(trough) = (1..MAX_LAG).find(is_trough) else { return Self::FINEST };
+        // A late trough after an early fall is the picture's own.
+        let mostly_down = profile[0] - MOST_OF_THE_FALL * (profile[0] - profile[trough]);
+        let size = (1..trough)
+            .find(|&lag| profile[lag] < mostly_down)
+            .map_or(trough, |lag| trough.min(2 * lag));
+        let returns: [f32; MAX_LAG + 1] =
+            std::array::from_fn(|lag| median(&|[across, down]| across[lag].min(down[lag])));
+        let best = returns[trough..].iter().copied().fold(0.0, f32::max);
+        let period =
+            (trough..=MAX_LAG).find(|&lag| returns[lag] > (0.9 * best).max(REPEAT * profile[0]));
+        Self { size, is_dotted: true, period }
+    }
+
+    /// The deviation of the blur that just removes such dots.
+    pub fn blur(self) -> f32 {
+        (0.7 * self.size as f32).max(1.2)
+    }
+}
+
+/// The correlations of a patch, unless it is nearly black or white.
+#[simd]
+pub fn correlations<S: Simd>(simd: S, patch: &Plane, top: f32) -> Option<Correlations> {
+    let (size, height) = (patch.size, patch.size.height);
+    let mean =
+        (0..height).map(|row| patch.row(row).iter().sum::<f32>()).sum::<f32>() / size.area() as f32;
+    let variance = mean.min(0.5) * (1.0 - mean.min(0.5));
+    let variance = variance.min((top - mean).min(0.5) * (1.0 - (top - mean).min(0.5)));
+    if variance < 0.08 {
+        return None;
+    }
+    // Zeros follow each row, so that pairs that leave the patch add nothing.
+    let mut rows = [[0.0; PATCH + MAX_LAG]; PATCH];
+    for (row, centred) in rows.iter_mut().enumerate().take(height) {
+        centred.iter_mut().zip(patch.row(row)).for_each(|(out, value)| *out = value - mean);
+    }
+    let mut result = [[0.0; MAX_LAG + 1]; 2];
+    for (axis, result) in result.iter_mut().enumerate() {
+        for (lag, correlation) in result.iter_mut().enumerate() {
+            let (down, right) = (axis * lag, (1 - axis) * lag);
+            let mut sums = f32x16::splat(simd, 0.0);
+            for (own, other) in rows.iter().zip(&rows[down..]) {
+                for at in (0..PATCH).step_by(LANES) {
+                    sums += load(simd, own, at) * load(simd, other, at + right);
+                }
+            }
+            let pairs = height.saturating_sub(down) * size.width.saturating_sub(right);
+            *correlation = sums.iter().sum::<f32>() / (pairs.max(1) as f32 * variance);
+        }
+    }
+    Some(result)
+}

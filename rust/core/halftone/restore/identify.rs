@@ -1,0 +1,260 @@
+//! Finding how a halftone was made, from its pixels alone.
+//!
+//! Under the true kernel and scan a smooth image fits the halftone; under any other it does not.
+//! Candidates are scored by the logarithm of that roughness on the smoothest patches, in races
+//! that end as soon as the winner is clear: one for the scan, then one for the kernel.
+//!
+//! Error diffusion has a direction and other halftones have none. So the winner is believed only
+//! if it fits clearly better than the same scan run backwards.
+
+use super::likelihood::Likelihood;
+use super::model::{Diffusion, Model, Orientation};
+use super::network::AFTER_SOLVER;
+use super::plane::Plane;
+use super::survey::{Patch, Survey};
+use super::tiles::{Workspace, Workspaces};
+use crate::halftone::kernels::{Kernel, NAMED};
+use crate::{Result, Runtime};
+
+/// The side of a patch, which with its border is four vectors.
+const SIDE: usize = 56;
+
+/// How many patches are looked at to find the smoothest.
+const PATCHES_TO_CHOOSE_FROM: usize = 128;
+
+/// For each of [`NAMED`], what is added to its score. A wide kernel fits any halftone with a
+/// smoother image than a narrow one does. Fitted by logistic regression on photographs.
+const HANDICAPS: [f32; NAMED.len()] = [0.0, 0.49, 0.33, 0.17, 0.45, 0.19, -0.03, 0.22];
+
+/// A narrow and a wide kernel of [`NAMED`], which stand for the rest while the scan is sought.
+const SCOUTS: [usize; 2] = [0, 2];
+
+/// The rules of a race. Every runner is scored on one patch after another.
+struct Race {
+    /// Solver steps for each score.
+    steps: usize,
+    most_patches: usize,
+    /// A runner drops out when the sum of its scores is this far behind the best.
+    margin: f32,
+    /// After n patches, at most this over n runners go on, or two.
+    field: usize,
+}
+
+const SCANS: Race = Race { steps: 14, most_patches: 6, margin: 0.16, field: 14 };
+const KERNELS: Race = Race { steps: 22, most_patches: 16, margin: 0.2, field: 20 };
+
+/// Error diffusion is smoother than its reverse by about 0.15, whatever the picture. The lead asked
+/// for is the sum of a constant, a share of the roughness, a term over the square root of the
+/// number of pixels, and what a repeating pattern can have without any diffusion.
+const LEAST_LEAD: f32 = 0.018;
+const LEAST_LEAD_SHARE: f32 = 0.04;
+const CHANCE: f32 = 1.5;
+const PATTERN_LEAD: f32 = 0.04;
+const MOST_FROM_A_PATCH: f32 = 0.1;
+
+/// How many patches are searched for flipped pixels.
+const FLIP_PATCHES: usize = 3;
+
+/// The share of flipped pixels from which a blur is the better start.
+const MOST_FLIPPED: f32 = 0.004;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Scan {
+    serpentine: bool,
+    orientation: Orientation,
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    kernel: usize,
+    scan: Scan,
+    score: f32,
+}
+
+impl Candidate {
+    fn new(kernel: usize, scan: Scan) -> Self {
+        Self { kernel, scan, score: 0.0 }
+    }
+
+    fn reversed(self) -> Self {
+        Self::new(self.kernel, Scan { orientation: self.scan.orientation.reversed(), ..self.scan })
+    }
+}
+
+struct Contest<'a> {
+    survey: &'a Survey<'a>,
+    /// The smoothest first.
+    patches: Vec<Patch>,
+    /// For each kernel, in raster and in serpentine order.
+    likelihoods: [[Likelihood; 2]; NAMED.len()],
+    workspaces: &'a Workspaces,
+    runtime: &'a Runtime,
+}
+
+pub fn identify(survey: &Survey, workspaces: &Workspaces, runtime: &Runtime) -> Result<Model> {
+    if !survey.layout.has_picture() {
+        return Ok(Model::LineArt);
+    }
+    let otherwise = if survey.grain.period.is_some() { Model::Ordered } else { Model::Other };
+    let is_screen = survey.grain.period.is_some() && survey.grain.size > 2;
+    if is_screen || !survey.is_quantised {
+        return Ok(otherwise);
+    }
+    let patches = smoothest_patches(survey, workspaces, runtime)?;
+    if patches.is_empty() {
+        return Ok(otherwise);
+    }
+    let likelihoods = NAMED.map(|named| {
+        [false, true].map(|serpentine| Likelihood::new(&Kernel::from(&named), serpentine))
+    });
+    let contest = Contest { survey, patches, likelihoods, workspaces, runtime };
+    let Some(winner) = contest.winner()? else { return Ok(otherwise) };
+    if contest.flipped_share(winner)? > MOST_FLIPPED {
+        return Ok(Model::Noisy);
+    }
+    let Scan { serpentine, orientation } = winner.scan;
+    Ok(Model::ErrorDiffusion(Diffusion {
+        kernel: Kernel::from(&NAMED[winner.kernel]),
+        serpentine,
+        orientation,
+    }))
+}
+
+impl Contest<'_> {
+    fn winner(&self) -> Result<Option<Candidate>> {
+        let scans = [false, true].into_iter().flat_map(|serpentine| {
+            Orientation::all().map(move |orientation| Scan { serpentine, orientation })
+        });
+        let scouts = scans.flat_map(|scan| SCOUTS.map(|kernel| Candidate::new(kernel, scan)));
+        let mut runners: Vec<Candidate> = Vec::new();
+        for scout in self.race(scouts.collect(), &SCANS, |a, b| a.scan == b.scan)? {
+            if runners.iter().all(|runner| runner.scan != scout.scan) {
+                runners.extend((0..NAMED.len()).map(|kernel| Candidate::new(kernel, scout.scan)));
+            }
+        }
+        let best =
+            self.race(runners, &KERNELS, |a, b| a.kernel == b.kernel && a.scan == b.scan)?[0];
+        Ok(self.beats_its_reverse(best)?.then_some(best))
+    }
+
+    /// The runners left, the best first, when the patches are used up or all of them `agree`.
+    fn race(
+        &self,
+        mut runners: Vec<Candidate>,
+        race: &Race,
+        agree: impl Fn(&Candidate, &Candidate) -> bool,
+    ) -> Result<Vec<Candidate>> {
+        for (earlier, patch) in self.patches.iter().take(race.most_patches).enumerate() {
+            let mut scores = self.roughness(&runners, patch, race.steps)?;
+            for (score, runner) in scores.iter_mut().zip(&runners) {
+                *score = libm::logf(*score + 1e-3) + HANDICAPS[runner.kernel];
+            }
+            let least = scores.iter().copied().fold(f32::INFINITY, f32::min);
+            for (runner, score) in runners.iter_mut().zip(scores) {
+                // A flat patch can fit a wrong kernel perfectly, so no patch settles a race alone.
+                let behind = score - least;
+                runner.score += behind / (1.0 + behind / race.margin);
+            }
+            runners.sort_by(|a, b| a.score.total_cmp(&b.score));
+            let best = runners[0];
+            runners.retain(|runner| runner.score <= best.score + race.margin);
+            runners.truncate((race.field / (earlier + 1)).max(2));
+            if runners.iter().all(|runner| agree(runner, &best)) {
+                break;
+            }
+        }
+        Ok(runners)
+    }
+
+    fn beats_its_reverse(&self, candidate: Candidate) -> Result<bool> {
+        let pixels: usize = self.patches.iter().map(|patch| patch.area.size().area()).sum();
+        let by_chance = CHANCE / (pixels.min(self.survey.halftone.size.area()) as f32).sqrt();
+        let by_pattern = if self.survey.grain.period.is_some() { PATTERN_LEAD } else { 0.0 };
+        let (pair, mut surplus) = ([candidate, candidate.reversed()], 0.0);
+        for patch in &self.patches {
+            let roughness = self.roughness(&pair, patch, KERNELS.steps)?;
+            let needed = LEAST_LEAD + LEAST_LEAD_SHARE * roughness[0] + by_chance + by_pattern;
+            surplus +=
+                (roughness[1] - roughness[0] - needed).clamp(-MOST_FROM_A_PATCH, MOST_FROM_A_PATCH);
+            if surplus.abs() > 1.5 * MOST_FROM_A_PATCH {
+                break;
+            }
+        }
+        Ok(surplus > 0.0)
+    }
+
+    fn roughness(&self, candidates: &[Candidate], patch: &Patch, steps: usize) -> Result<Vec<f32>> {
+        self.runtime.map(candidates, (SIDE * SIDE * (steps + 8)) as f64, |&candidate| {
+            self.workspaces.with(|Workspace { solver, .. }| {
+                self.survey.gather(patch, candidate.scan.orientation, &mut solver.halftone);
+                Ok(solver.roughness(self.runtime.simd(), self.likelihood(candidate), steps))
+            })
+        })
+    }
+
+    /// The share of pixels that the network takes to be flipped, in the median of the best patches.
+    fn flipped_share(&self, winner: Candidate) -> Result<f32> {
+        let patches = self.patches.iter().take(FLIP_PATCHES);
+        let mut shares = self.runtime.map(patches, (SIDE * SIDE * 150) as f64, |patch| {
+            self.workspaces.with(|space| {
+                let (level, solver) = (self.runtime.simd(), &mut space.solver);
+                self.survey.gather(patch, winner.scan.orientation, &mut solver.halftone);
+                solver.solve(level, self.likelihood(winner));
+                let (size, mut flipped) = (solver.halftone.size, 0.0);
+                let images = (&solver.halftone, &mut solver.estimate, solver.top);
+                AFTER_SOLVER.refine(
+                    level,
+                    images,
+                    0..size.height,
+                    &mut space.activations,
+                    |log_odds| {
+                        flipped += 1.0 / (1.0 + libm::expf(-log_odds));
+                    },
+                );
+                Ok(flipped / size.area() as f32)
+            })
+        })?;
+        shares.sort_by(f32::total_cmp);
+
+        Ok(shares[shares.len() / 2])
+    }
+
+    fn likelihood(&self, candidate: Candidate) -> &Likelihood {
+        &self.likelihoods[candidate.kernel][usize::from(candidate.scan.serpentine)]
+    }
+}
+
+/// The patches that say most about the kernel: smooth, and far from any level.
+fn smoothest_patches(
+    survey: &Survey,
+    workspaces: &Workspaces,
+    runtime: &Runtime,
+) -> Result<Vec<Patch>> {
+    let patches = survey.patches(SIDE, PATCHES_TO_CHOOSE_FROM, 0.75);
+    let mut rated = runtime.map(patches, (SIDE * SIDE * 4) as f64, |patch| {
+        workspaces.with(|space| {
+            survey.gather(&patch, Orientation::default(), &mut space.solver.halftone);
+            space.solver.blur(runtime.simd(), 1.6);
+            Ok((difficulty(&space.solver.estimate), patch))
+        })
+    })?;
+    rated.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(rated.into_iter().take(KERNELS.most_patches).map(|(_, patch)| patch).collect())
+}
+
+/// The mean square slope of a blurred patch over the cube of the variance of its dots.
+fn difficulty(blurred: &Plane) -> f32 {
+    let (mut slopes, mut variance, mut count) = (0.0, 0.0, 1e-6);
+    for row in (1..blurred.size.height).step_by(2) {
+        let (above, here) = (blurred.row(row - 1), blurred.row(row));
+        for column in (1..here.len()).step_by(2) {
+            let (across, down) = (here[column] - here[column - 1], here[column] - above[column]);
+            let fraction = here[column] - (here[column] as u8) as f32;
+            slopes += across * across + down * down;
+            variance += (fraction * (1.0 - fraction)).min(0.21);
+            count += 1.0;
+        }
+    }
+    let variance = variance / count + 1e-6;
+    (slopes / count + 2e-4) / (variance * variance * variance)
+}

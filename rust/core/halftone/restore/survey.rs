@@ -1,0 +1,125 @@
+//! What can be learned of a halftone without a model: its greys, its grain and its layout.
+
+use fearless_simd::dispatch;
+
+use super::bitmap::Bitmap;
+use super::grain::{self, Grain, PATCH};
+use super::layout::{Layout, Page};
+use super::model::Orientation;
+use super::plane::{Plane, Size};
+use super::tones::{Histogram, Tones};
+use super::view::{Area, Halftone, View};
+use crate::{Result, Runtime, ensure};
+
+/// How many patches the grain is measured on, at most.
+const GRAIN_PATCHES: usize = 48;
+
+pub struct Survey<'a> {
+    pub halftone: Halftone<'a>,
+    pub tones: Tones,
+    /// Whether every pixel is one of the levels, as it is not in a resampled copy.
+    pub is_quantised: bool,
+    pub grain: Grain,
+    pub layout: Layout,
+}
+
+/// One channel of an area of the image.
+#[derive(Clone)]
+pub struct Patch {
+    pub area: Area,
+    pub channel: usize,
+}
+
+impl<'a> Survey<'a> {
+    /// Fails if the image is not a halftone.
+    pub fn of(halftone: Halftone<'a>, runtime: &Runtime) -> Result<Self> {
+        let histogram = Histogram::of(halftone, runtime)?;
+        let levels = histogram.levels();
+        let has_levels = levels.is_some();
+        let tones = levels.unwrap_or_else(|| histogram.disturbed());
+        let layout = Layout::picture(halftone.size)?;
+        let mut survey =
+            Self { halftone, tones, grain: Grain::FINEST, layout, is_quantised: has_levels };
+        let values = histogram.values();
+        let is_level = |&value: &u8| [0.0, 1.0].contains(&survey.tones.steps_of(value));
+        let is_bitmap = values.iter().all(is_level);
+        survey.is_quantised |= is_bitmap;
+        survey.measure_grain(runtime);
+        ensure!(
+            has_levels || survey.grain.is_dotted,
+            "the image is not a halftone: it has {} shades, from {} to {}, and no pattern of dots",
+            values.len(),
+            values[0],
+            values[values.len() - 1]
+        );
+        if is_bitmap {
+            survey.find_line_art(runtime)?;
+        } else if has_levels {
+            // Between close levels, the picture's own texture would be taken for the dots.
+            survey.grain.size = 1;
+        }
+        Ok(survey)
+    }
+
+    fn find_line_art(&mut self, runtime: &Runtime) -> Result<()> {
+        let Halftone { values, size, channels } = self.halftone;
+        let first_white = (0..=255).find(|&value| self.tones.steps_of(value) > 0.5);
+        let is_white = |value| first_white.is_some_and(|first| value >= first);
+        let page = |channel: usize| {
+            Page::new(Bitmap::of(&values[channel..], size, channels, is_white)?, size)
+        };
+        let pages: Vec<Page> = (0..channels).map(page).collect::<Result<_>>()?;
+        let middles: Vec<Layout> =
+            pages.iter().map(|page| page.middle_tones(runtime)).collect::<Result<_>>()?;
+        // Letters have a grain too, though they never repeat both across and down.
+        if self.grain.period.is_none() {
+            self.layout = Layout::union(&middles)?;
+            self.measure_grain(runtime);
+        }
+
+        let complete = |(page, middle): (&Page, Layout)| page.complete(middle, self.grain, runtime);
+        let layouts: Vec<Layout> =
+            pages.iter().zip(middles).map(complete).collect::<Result<_>>()?;
+        self.layout = Layout::union(&layouts)?;
+        Ok(())
+    }
+
+    fn measure_grain(&mut self, runtime: &Runtime) {
+        let (mut plane, mut measured) = (Plane::default(), Vec::new());
+        for patch in self.patches(PATCH, GRAIN_PATCHES, 1.0) {
+            self.gather(&patch, Orientation::default(), &mut plane);
+            measured.extend(dispatch!(runtime.simd(), simd => grain::correlations(simd, &plane, self.tones.top)));
+        }
+        self.grain = Grain::of(&measured);
+    }
+
+    /// At most `most` squares, spread over the pictures, of which at least `coverage` is picture.
+    pub fn patches(&self, side: usize, most: usize, coverage: f32) -> Vec<Patch> {
+        let Size { height, width } = self.halftone.size;
+        let spans = |length: usize| {
+            // Those of a small image overlap, to give more to choose from.
+            let pitch = if length < 4 * side { side / 2 } else { side };
+            let side = side.min(length);
+            (0..=length - side).step_by(pitch).map(move |start| start..start + side)
+        };
+        let areas = spans(height)
+            .flat_map(|rows| spans(width).map(move |columns| Area { rows: rows.clone(), columns }));
+        let areas: Vec<Area> =
+            areas.filter(|area| self.layout.coverage(area) >= coverage).collect();
+        let (channels, total) = (self.halftone.channels, areas.len() * self.halftone.channels);
+        let count = most.min(total);
+        let chosen = (0..count).map(|at| at * total / count);
+        chosen
+            .map(|at| Patch {
+                area: areas[at % areas.len()].clone(),
+                channel: at * channels / total,
+            })
+            .collect()
+    }
+
+    /// Writes a patch to `plane` as a scan of this orientation meets it.
+    pub fn gather(&self, patch: &Patch, orientation: Orientation, plane: &mut Plane) {
+        let view = View::new(self.halftone.size, orientation);
+        self.halftone.gather(view, &view.locate(&patch.area), patch.channel, &self.tones, plane);
+    }
+}
