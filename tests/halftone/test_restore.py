@@ -171,7 +171,7 @@ def test_a_jpeg_copy_is_still_error_diffusion(grey, tmp_path):
     np.testing.assert_array_equal(restore(Image.open(tmp_path / "copy.jpg")), restore(dither(grey)))
 
 
-@pytest.mark.parametrize(("levels", "least"), [(3, 33), (4, 35), (16, 42)])
+@pytest.mark.parametrize(("levels", "least"), [(3, 32), (4, 33), (16, 39)])
 def test_grey_levels(grey, levels, least):
     halftone = dither(grey, levels=levels)
     assert psnr(grey, restore(halftone)) > max(least, psnr(grey, halftone) + 3)

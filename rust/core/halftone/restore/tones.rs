@@ -50,7 +50,7 @@ impl Histogram {
         let mut gaps: Vec<u8> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
         gaps.sort_unstable();
         let Some(&gap) = gaps.get(gaps.len().saturating_sub(1) / 2) else {
-            return Some(Tones::spread(darkest, 1.0, 1.0));
+            return Some(Tones::spread(darkest, 1.0, 0.0));
         };
         let range = f32::from(lightest - darkest);
         let top = (range / f32::from(gap)).round();
