@@ -42,7 +42,8 @@ def table(hits, motifs, sequences):
         text = sequences[index][start : start + widths[motif]]
         text = text.translate(COMPLEMENT)[::-1] if strand else text
         rows.append((motif, index, start, start + len(text), "+-"[strand], score, text))
-    return pd.DataFrame(rows, columns="motif sequence start end strand score text".split())
+    columns = ["motif", "sequence", "start", "end", "strand", "score", "text"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def moods(motifs):

@@ -82,6 +82,11 @@ def test_written_sequences_read_back(tmp_path, sequences, line_length):
     assert dict(read_fasta(tmp_path / "out.fa")) == sequences
 
 
+def test_a_gz_name_is_compressed(tmp_path):
+    write_fasta(["ACGT"], tmp_path / "out.fa.gz")
+    assert gzip.decompress((tmp_path / "out.fa.gz").read_bytes()) == b">0\nACGT\n"
+
+
 def test_text_cannot_start_another_record(tmp_path):
     write_fasta({"a\n>b": "AC GT"}, tmp_path / "out.fa")
     assert list(read_fasta(tmp_path / "out.fa")) == [("a >b", "ACGT")]

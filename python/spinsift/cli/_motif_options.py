@@ -7,7 +7,7 @@ import click
 strands = click.option(
     "--strands",
     type=click.Choice(["forward", "both"]),
-    help="Where sites may lie.  [default: both for DNA]",
+    help="Where sites may lie.  [default: both for DNA, or as a motif file says]",
 )
 mask_lowercase = click.option(
     "--mask-lowercase", is_flag=True, help="Keep sites out of lower case, which marks repeats."

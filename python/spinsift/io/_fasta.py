@@ -1,12 +1,14 @@
 """FASTA files."""
 
+import gzip
 import re
+from pathlib import Path
 
 from spinsift import _core
 from spinsift._checks import check_integer
 from spinsift._runtime import Run
 from spinsift.io._input import read_text
-from spinsift.io._output import StrPath, write_text
+from spinsift.io._output import StrPath, replacing
 from spinsift.motifs._sequences import Records, SequencesLike, as_sequences
 
 _NO_RESIDUE = re.compile(r"[^A-Za-z*?.~\s-]")
@@ -66,7 +68,7 @@ def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 6
     sequences : iterable of str or Biopython records, or mapping from names
         A sequence without a name is called by its index.
     path : str or path
-        The file.
+        The file, gzipped if its name ends in ``.gz``.
     line_length : int, default 60
         Letters a line.
 
@@ -88,7 +90,9 @@ def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 6
         lines.append(f">{' '.join(label.splitlines()) or index}")
         for start in range(0, len(text), length):
             lines.append(text[start : start + length])
-    write_text(path, "\n".join([*lines, ""]))
+    data = "\n".join([*lines, ""]).encode()
+    with replacing(path) as file:
+        file.write(gzip.compress(data, 6) if Path(path).suffix.lower() == ".gz" else data)
 
 
 def _what_is_wrong(line: str) -> str:
