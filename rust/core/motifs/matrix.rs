@@ -42,12 +42,6 @@ pub const fn group_len<S: Simd>() -> usize {
     2 * S::i16s::LEN
 }
 
-/// Whether a score is that of a window with no unknown letter.
-#[inline(always)]
-pub const fn is_possible(score: i16) -> bool {
-    score >= -MAX_SCORE
-}
-
 impl ScoringMatrix {
     /// A matrix with `score(position, letter)` in each cell.
     pub fn from_fn(
