@@ -161,7 +161,7 @@ PINNED = [
     ({"kernel": "bayer4"}, "6549170cec93"),
     ({"kernel": "bayer16"}, "ae008f6cba76"),
     ({"kernel": "blue-noise"}, "1950dcee8441"),
-    ({"serpentine": True}, "a3149fe45e42"),
+    ({"serpentine": True}, "e4a627489b8b"),
     ({"levels": 16}, "47be6335424b"),
     ({"levels": 7, "kernel": "sierra", "strength": 0.7}, "ba2a81ce0550"),
     ({"linear": True, "levels": 4}, "0049f3a1ed1c"),
@@ -170,9 +170,9 @@ PINNED = [
     ({"palette": "acep7"}, "d50f76dfd53c"),
     (
         {"palette": "spectra6", "linear": True, "serpentine": True, "output": "codes"},
-        "291ac37c0b9f",
+        "bed6c9921de2",
     ),
-    ({"palette": "cga", "kernel": "blue-noise"}, "49823aaefbc8"),
+    ({"palette": "cga", "kernel": "blue-noise"}, "4f1aa7ffec81"),
 ]
 
 

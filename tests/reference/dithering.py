@@ -28,7 +28,8 @@ def diffuse(values, kernel, quantise, *, serpentine=False, strength=1.0):
     for y in range(height):
         direction = -1 if serpentine and y % 2 else 1
         for x in range(width)[::direction]:
-            share = (received[y, x] * reciprocal >> 16) + (received[y, x] < 0)
+            product = received[y, x] * reciprocal
+            share = (product + 2**15) >> 16 if serpentine else (product >> 16) + (product < 0)
             inks[y, x], error = quantise(values[y, x] + share)
             for down, row in enumerate(numerators[: height - y]):
                 for right, numerator in enumerate(row, -(len(row) // 2)):
@@ -101,18 +102,19 @@ def order_greys(image, ranks, levels=2, strength=1.0):
 
 
 def order_colors(image, ranks, colors):
-    """Knoll's pattern dithering, with a mixture of 16."""
+    """Knoll's pattern dithering, with a mixture of 32 unequal parts."""
     quantise, order = nearest(colors, 2040)
     thresholds = tiled_thresholds(ranks, image.shape[:2])
     inks = np.zeros(image.shape[:2], np.uint8)
     for at in itertools.product(*map(range, inks.shape)):
-        mixture, error = [], 0
-        for _ in range(16):
-            wanted = image[at].astype(int) * 8 + error
+        mixture, owed = [], 0
+        for part, following in itertools.pairwise([8, 6, 5, 4, 3, 3, 2, 1, 1]):
+            wanted = image[at].astype(int) * 8 + owed
             ink, _ = quantise(wanted)
-            error = np.clip(wanted - np.multiply(colors[ink], 8), -2040, 2040)
-            mixture.append(ink)
-        inks[at] = sorted(mixture, key=order.index)[int((1 - thresholds[at]) * 16)]
+            error = wanted - np.multiply(colors[ink], 8)
+            owed = np.clip(error * (8192 * part // following) // 8192, -2040, 2040)
+            mixture += [ink] * part
+        inks[at] = sorted(mixture, key=order.index)[int((1 - thresholds[at]) * 32)]
     return inks
 
 

@@ -22,6 +22,7 @@ mod bands;
 mod inks;
 mod lanes;
 mod mask;
+mod mixture;
 mod nearest;
 mod ordered;
 mod pack;

@@ -182,7 +182,7 @@ impl Quantiser<3> for Nearest {
 impl SerialQuantiser<3> for Nearest {
     #[inline(always)]
     fn quantise_one<S: Simd>(&self, simd: S, wanted: [i32; 3]) -> (i16, [i32; 3]) {
-        let clipped = wanted.map(|value| value.max(0).min(self.top.into()));
+        let clipped = wanted.map(|value| (value >> 16).max(0).min(self.top.into()));
         let values = clipped.map(|value| (value as i16 - self.top / 2) * VALUE_FACTOR);
         let index = usize::from(self.least(simd, values) as u8);
         let error = [0, 1, 2].map(|at| clipped[at] - i32::from(self.channels[at][index]));

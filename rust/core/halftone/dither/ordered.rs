@@ -1,26 +1,20 @@
 //! Ordered dithering: each pixel is decided alone, by its threshold in a tiled mask.
 
-use fearless_simd::{dispatch, prelude::*};
-use fearless_simd_macros::simd;
+use fearless_simd::{Simd, dispatch};
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::LANES;
+use super::mixture::{ABREAST, Mixer, ROUNDS};
 use super::nearest::{MAX_BITS, Nearest};
-use super::quantiser::{Ladder, Quantiser};
+use super::quantiser::Ladder;
 use super::source::{ColourSource, GreySource, Source};
 use super::{Canvas, Image, Mask, Options};
 use crate::{Result, Runtime, memory};
 
 /// Columns done at a time.
-const PIECE: usize = 512;
+pub const PIECE: usize = 512;
 
 /// Pixels in one piece of work for a thread.
 const SHARE: usize = 1 << 16;
-
-/// Vectors mixed side by side, so that one works while another waits for its last result.
-const ABREAST: usize = 4;
-
-/// The inks in the mixture for one colour.
-const MIXTURE: usize = 16;
 
 pub fn dither(
     image: &Image,
@@ -38,20 +32,15 @@ pub fn dither(
         apply(&source, &ladder, &Tiled::new(mask, image, offset)?, canvas, runtime)
     } else {
         let nearest = Nearest::new(inks, tone, MAX_BITS)
-            .prepared_for(image.width() * image.height() * MIXTURE, runtime);
+            .prepared_for(image.width() * image.height() * ROUNDS, runtime);
         let source = ColourSource::new(image, inks, tone, nearest.top());
-        let rank = |threshold: f64| ((1.0 - threshold) * MIXTURE as f64).min(MIXTURE as f64 - 1.0);
-        let mixer = Mixer {
-            nearest,
-            index_bits: inks.len().next_power_of_two().ilog2(),
-            strength: (strength * f64::from(Mixer::FULL)) as i16,
-        };
-        apply(&source, &mixer, &Tiled::new(mask, image, rank)?, canvas, runtime)
+        let mixer = Mixer::new(nearest, inks.len(), *strength);
+        apply(&source, &mixer, &Tiled::new(mask, image, Mixer::rank)?, canvas, runtime)
     }
 }
 
 /// Chooses inks, given one number from the mask for each pixel.
-trait Screen<const C: usize>: Sync {
+pub trait Screen<const C: usize>: Sync {
     /// Rough nanoseconds for one pixel.
     fn cost(&self) -> f64;
 
@@ -68,79 +57,6 @@ impl Screen<1> for Ladder {
     fn choose<S: Simd>(&self, _: S, offsets: &[i16], [values]: &mut [[i16; PIECE]; 1]) {
         for (value, &offset) in values.iter_mut().zip(offsets) {
             *value = self.floor(value.wrapping_add(offset));
-        }
-    }
-}
-
-/// Knoll's pattern dithering. A pixel's error is fed back to the pixel itself to find a mixture of
-/// inks whose mean is its colour, and the mask picks one of them by lightness.
-struct Mixer {
-    nearest: Nearest,
-    index_bits: u32,
-    strength: i16,
-}
-
-impl Mixer {
-    /// The `strength` that feeds all of the error back. Its product with an error fits in 16 bits.
-    const FULL: i16 = 16;
-
-    #[inline(always)]
-    fn mixtures<S: Simd>(
-        &self,
-        simd: S,
-        colours: &[[Lanes<S>; 3]; ABREAST],
-    ) -> [[Lanes<S>; MIXTURE]; ABREAST] {
-        let (mut mixtures, mut wanted) = ([[colours[0][0]; MIXTURE]; ABREAST], *colours);
-        let top = self.nearest.top();
-        for round in 0..MIXTURE {
-            for ((mixture, wanted), colour) in mixtures.iter_mut().zip(&mut wanted).zip(colours) {
-                mixture[round] = self.nearest.search(simd, self.nearest.clip(*wanted));
-                let given = self.nearest.colours(simd, mixture[round]);
-                for channel in 0..3 {
-                    let error = (wanted[channel] - given[channel]).max(-top).min(top);
-                    let fed_back = (error * self.strength) >> Self::FULL.ilog2();
-                    wanted[channel] = colour[channel] + fed_back;
-                }
-            }
-        }
-        mixtures
-    }
-
-    /// In each lane, the index that has this rank in the mixture, found bit by bit.
-    #[inline(always)]
-    fn ranked<S: Simd>(&self, simd: S, mixture: &[Lanes<S>; MIXTURE], rank: Lanes<S>) -> Lanes<S> {
-        let mut found = Lanes::splat(simd, 0);
-        for bit in (0..self.index_bits).rev() {
-            let (trial, mut below) = (found | (1 << bit), Lanes::splat(simd, 0));
-            for ink in mixture {
-                below -= ink.simd_lt(trial).to_vector();
-            }
-            found = below.simd_gt(rank).select(found, trial);
-        }
-        found
-    }
-}
-
-impl Screen<3> for Mixer {
-    fn cost(&self) -> f64 {
-        self.nearest.cost() * MIXTURE as f64
-    }
-
-    #[simd]
-    fn choose<S: Simd>(&self, simd: S, ranks: &[i16], values: &mut [[i16; PIECE]; 3]) {
-        for (first, ranks) in (0..).step_by(ABREAST).zip(ranks.as_chunks().0.chunks(ABREAST)) {
-            let mut colours = [[Lanes::splat(simd, 0); 3]; ABREAST];
-            for (vector, colour) in (first..).zip(&mut colours) {
-                for (lanes, channel) in colour.iter_mut().zip(&*values) {
-                    *lanes = Lanes::load_array_ref(simd, &channel.as_chunks().0[vector]);
-                }
-            }
-            let outputs = &mut values[0].as_chunks_mut().0[first..];
-            for ((mixture, ranks), output) in
-                self.mixtures(simd, &colours).iter().zip(ranks).zip(outputs)
-            {
-                self.ranked(simd, mixture, Lanes::load_array_ref(simd, ranks)).store_array(output);
-            }
         }
     }
 }

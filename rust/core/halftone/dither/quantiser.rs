@@ -17,7 +17,7 @@ pub trait Quantiser<const C: usize>: Sync {
 
 /// A quantiser that also serves a scan in which each pixel waits for the one before.
 pub trait SerialQuantiser<const C: usize>: Quantiser<C> {
-    /// What [`Quantiser::quantise`] gives, for one pixel.
+    /// What [`Quantiser::quantise`] gives, for one pixel whose values have 16 bits of fraction.
     fn quantise_one<S: Simd>(&self, simd: S, wanted: [i32; C]) -> (i16, [i32; C]);
 }
 
@@ -76,8 +76,9 @@ impl Quantiser<1> for Ladder {
 impl SerialQuantiser<1> for Ladder {
     #[inline(always)]
     fn quantise_one<S: Simd>(&self, _: S, [wanted]: [i32; 1]) -> (i16, [i32; 1]) {
-        let step = i32::from(self.step());
-        let raised = wanted + step / 2;
-        (self.floor(raised as i16), [(raised & (step - 1)) - step / 2])
+        let raised = (wanted >> 16) + i32::from(self.step() / 2);
+        // The error is the bits below the level, read as signed.
+        let error = (wanted << (16 - self.fraction_bits)) >> (32 - self.fraction_bits);
+        (self.floor(raised as i16), [error])
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A row cannot start before the one above has ended, so there is no wavefront. The shares from
 //! the rows above are summed for a whole row in vectors; only those along the row are serial.
+//! Their sum is rounded to the nearest, which makes the chain from pixel to pixel shortest.
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
@@ -9,12 +10,15 @@ use fearless_simd_macros::simd;
 use super::Canvas;
 use super::quantiser::SerialQuantiser;
 use super::source::{MAX_READ, Source};
-use super::weights::{Weights, receive_one};
+use super::weights::Weights;
 use crate::halftone::kernels::MAX_REACH;
 use crate::{Result, Runtime, memory};
 
 /// Columns done at a time, which stay in the first-level cache.
 const PIECE: usize = MAX_READ;
+
+/// What every sum starts from, so that dropping its fraction rounds it.
+const HALF: i32 = 1 << 15;
 
 pub fn diffuse<const C: usize>(
     source: &impl Source<C>,
@@ -102,8 +106,10 @@ struct Walk<const C: usize> {
     reciprocal: i32,
     /// The numerators along the row, times the reciprocal.
     factors: [i32; MAX_REACH],
-    /// What the next pixels have received along the row so far, in the same units.
-    ahead: [[i32; MAX_REACH]; C],
+    /// The previous pixel's error.
+    latest: [i32; C],
+    /// What the next pixels have received from those before it, in units of 2⁻¹⁶.
+    ahead: [[i32; MAX_REACH - 1]; C],
 }
 
 impl<const C: usize> Walk<C> {
@@ -111,7 +117,7 @@ impl<const C: usize> Walk<C> {
         let reciprocal = i32::from(weights.reciprocal);
         let factor = |ahead: usize| i32::from(weights.at(0, ahead as isize + 1)) * reciprocal;
         let factors = std::array::from_fn(factor);
-        Self { backward, reciprocal, factors, ahead: [[0; MAX_REACH]; C] }
+        Self { backward, reciprocal, factors, latest: [0; C], ahead: [[HALF; MAX_REACH - 1]; C] }
     }
 
     /// Replaces the first channel of `values` with the indexes of inks, and `sums` with errors.
@@ -124,24 +130,24 @@ impl<const C: usize> Walk<C> {
         values: &mut [[i16; PIECE]; C],
         sums: &mut [[i16; PIECE]; C],
     ) {
-        let Self { backward, reciprocal, factors, mut ahead } = *self;
+        let Self { backward, reciprocal, factors, mut latest, mut ahead } = *self;
         for count in 0..length {
             let column = if backward { length - 1 - count } else { count } % PIECE;
             let mut wanted = [0; C];
             for channel in 0..C {
-                let product = i32::from(sums[channel][column]) * reciprocal + ahead[channel][0];
-                wanted[channel] = receive_one(values[channel][column].into(), product);
-            }
-            let (index, errors) = quantiser.quantise_one(simd, wanted);
-            values[0][column] = index;
-            for channel in 0..C {
-                sums[channel][column] = errors[channel] as i16;
-                for at in 0..MAX_REACH {
-                    let earlier = ahead[channel].get(at + 1).copied().unwrap_or(0);
-                    ahead[channel][at] = earlier + errors[channel] * factors[at];
+                let (error, ahead) = (latest[channel], &mut ahead[channel]);
+                let from_above = i32::from(sums[channel][column]) * reciprocal;
+                let known = (i32::from(values[channel][column]) << 16).wrapping_add(from_above);
+                wanted[channel] = known.wrapping_add(ahead[0]).wrapping_add(error * factors[0]);
+                for at in 1..MAX_REACH {
+                    ahead[at - 1] = ahead.get(at).unwrap_or(&HALF) + error * factors[at];
                 }
             }
+            (values[0][column], latest) = quantiser.quantise_one(simd, wanted);
+            for channel in 0..C {
+                sums[channel][column] = latest[channel] as i16;
+            }
         }
-        self.ahead = ahead;
+        (self.latest, self.ahead) = (latest, ahead);
     }
 }

@@ -68,9 +68,3 @@ impl Weights {
 pub fn receive<S: Simd>(simd: S, value: Lanes<S>, sum: Lanes<S>, reciprocal: Lanes<S>) -> Lanes<S> {
     (value - (sum >> 15)) + multiply_high(simd, sum, reciprocal)
 }
-
-/// [`receive`] for one pixel, given the product of the sum and the reciprocal.
-#[inline(always)]
-pub fn receive_one(value: i32, product: i32) -> i32 {
-    (value - (product >> 31)) + (product >> 16)
-}
