@@ -77,6 +77,22 @@ def test_fitting_a_panel(spinsift, mode, fit, dark):
     np.testing.assert_array_equal(read_image("out.pbm"), expected)
 
 
+@pytest.mark.parametrize(
+    ("words", "size"), [("90x", (90, 60)), ("x7", (10, 7)), ("64x --fit center", (64, 30))]
+)
+def test_one_side_of_a_size_follows_the_image(spinsift, words, size):
+    spinsift("dither", "in.png", "-o", "out.tif", "--dpi", "203.2", "--size", *words.split())
+    with Image.open("out.tif") as label:
+        assert (label.size, label.info["dpi"]) == (size, pytest.approx((203.2, 203.2)))
+
+
+def test_the_frames_of_an_animated_png_go_to_files_that_are_named(spinsift):
+    Image.fromarray(RGB).save("film.png", save_all=True, append_images=[Image.fromarray(~RGB)])
+    result = spinsift("dither", "film.png", "-o", "out.png")
+    assert "2 pages went to out-1.png to out-2.png" in result.stderr
+    np.testing.assert_array_equal(read_image("out-2.png"), dither(~RGB))
+
+
 def test_every_page_is_dithered(spinsift):
     pages = [Image.fromarray(RGB[at:, :, at]) for at in range(3)]
     pages[0].save("scan.tif", save_all=True, append_images=pages[1:], dpi=(204, 98))

@@ -311,6 +311,7 @@ def test_progress_reaches_its_total(options):
         ({"palette": ["#000", "black"]}, "two different colours"),
         ({"palette": ["#000", "#ggg"]}, "not a colour"),
         ({"palette": [(0, 0, 0), (0, 0, 256)]}, "at most 255"),
+        ({"palette": [0, 0, 0, 255, 255, 255, 255, 0, 0]}, "group them in threes"),
         ({"background": (1, 2)}, r"not \(red, green, blue\)"),
         ({"background": np.zeros((3, 0))}, r"not \(red, green, blue\)"),
         ({"output": "bits"}, "output must be one of"),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from spinsift.halftone import Palette, dither
 
@@ -94,6 +94,19 @@ def test_input_levels_name_the_white():
     assert dither(twelve_bits, input_levels=4096).mean() == pytest.approx(63.8, abs=1)
 
 
+@pytest.mark.parametrize("levels", [3, 7, 11, 101, 255])
+def test_an_image_that_has_the_wanted_levels_keeps_them(levels):
+    image = np.tile(np.arange(levels).repeat(20), (20, 1))
+    found = dither(image, input_levels=levels, levels=levels, output="codes")
+    np.testing.assert_array_equal(found, image)
+
+
+def test_a_profile_left_over_from_rgb_is_not_applied_to_cmyk():
+    image = Image.fromarray(RGB)
+    image.info["icc_profile"] = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    np.testing.assert_array_equal(values(dither(image.convert("CMYK"))), dither(RGB))
+
+
 def test_bilevel_input_is_unchanged():
     image = Image.fromarray(GREY).convert("1")
     np.testing.assert_array_equal(dither(np.asarray(image)), values(image))
@@ -145,6 +158,14 @@ def test_a_pillow_image_gives_one_that_can_be_drawn_on(options, mode):
     assert (halftone.mode, halftone.size, halftone.readonly) == (mode, RGB.shape[1::-1], 0)
 
 
+@pytest.mark.parametrize(("codes", "indexes"), [([6, 0, 3], [6, 0, 3]), ([1, 0, 1], [0, 1, 2])])
+def test_the_indexes_of_mode_p_are_the_codes_if_those_are_distinct(codes, indexes):
+    panel = Palette(["white", "black", "red"], codes)
+    halftone = dither(Image.fromarray(np.uint8([panel.colors])), palette=panel)
+    assert np.asarray(halftone).tolist() == [indexes]
+    np.testing.assert_array_equal(values(halftone), [panel.colors])
+
+
 def test_a_palette_can_come_from_an_image_and_pickles():
     palette = Palette.preset("spectra6")
     holder = dither(Image.fromarray(RGB), palette=palette)
@@ -164,7 +185,7 @@ def test_empty_and_thin_images(shape, options):
 @pytest.mark.parametrize(
     ("image", "message"),
     [
-        (np.full((2, 2), 200.0), "holds 200.0, where .* white is 1; say .* input_levels"),
+        (np.full((2, 2), 200.0), "holds 200.0, where .* white is 1; .* input_levels=256"),
         ([[0, 300]], "holds 300"),
         ([[0, -1]], "holds -1"),
         ([[0.0, np.nan]], "holds nan"),

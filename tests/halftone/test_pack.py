@@ -68,3 +68,11 @@ def test_any_array_is_packed_or_refused(halftone, bits):
         assert "halftone" in str(error)  # noqa: PT017
     else:
         assert packed.shape == (len(halftone), -(-halftone.shape[1] * bits // 8))
+
+
+@pytest.mark.parametrize("options", [{}, {"palette": "spectra6", "output": "codes"}], ids=str)
+def test_a_pillow_halftone_packs_as_the_array_does(options):
+    image = np.random.default_rng(0).integers(0, 256, (9, 11, 3), dtype=np.uint8)
+    halftone = dither(Image.fromarray(image), palette=options.get("palette"))
+    expected = pack(dither(image, **options), bits=4, blank=1 if options else None)
+    np.testing.assert_array_equal(pack(halftone, bits=4), expected)

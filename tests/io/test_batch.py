@@ -1,4 +1,5 @@
 import os
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +58,12 @@ def test_outputs_are_checked_before_any_work(photos):
 def test_a_fault_in_the_function_comes_out_as_itself(photos):
     with pytest.raises(ZeroDivisionError):
         convert_images(lambda page, **_: 1 / 0, photos, "out")
+
+
+def test_a_worker_keeps_to_its_share_of_the_cores(photos, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    done = convert_images(lambda page, **_: (page, str(threading.get_ident())), photos, "out")
+    assert {conversion.notes for conversion in done} == {(str(threading.get_ident()),)}
 
 
 def test_joblibs_processes_give_the_same_files(photos):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin, features
 
 from spinsift.halftone import Palette, dither
 from spinsift.io import read_image, read_pages, read_palette, write_image
@@ -55,6 +55,11 @@ def test_a_pbm_is_what_pillow_writes(tmp_path):
     write_image(DOTS, tmp_path / "ours.pbm")
     Image.fromarray(DOTS > 0).save(tmp_path / "theirs.pbm")
     assert (tmp_path / "ours.pbm").read_bytes() == (tmp_path / "theirs.pbm").read_bytes()
+
+
+def test_a_blank_page_in_colour_can_be_a_pbm(tmp_path):
+    write_image(np.full((2, 8, 3), 255), tmp_path / "blank.pbm")
+    assert (tmp_path / "blank.pbm").read_bytes() == b"P4\n8 2\n\0\0"
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "bmp"])
@@ -157,6 +162,25 @@ def test_bad_files_are_named(tmp_path, content, message):
         read_image(tmp_path / "bad.png")
 
 
+@pytest.mark.skipif(not features.check("avif"), reason="Pillow was built without AVIF")
+def test_a_decoders_own_kind_of_error_is_named_too(tmp_path):
+    header, mark, data = encoded("AVIF").partition(b"mdat")
+    (tmp_path / "bad.avif").write_bytes(header + mark + data[:20] + bytes(len(data) - 20))
+    with pytest.raises(ValueError, match=r"bad\.avif.*damaged"):
+        read_image(tmp_path / "bad.avif")
+
+
+def test_deep_planes_that_pillow_would_scramble_are_refused(tmp_path):
+    # One pixel: size, depth, RGB, where its three planes lie, and that they are separate.
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.update({256: 1, 257: 1, 258: (16,) * 3, 262: 2, 273: (0, 2, 4), 277: 3, 284: 2})
+    with (tmp_path / "planes.tif").open("wb") as file:
+        tags.save(file)
+        file.write(b"\0\x80" * 100)
+    with pytest.raises(ValueError, match="save it interleaved"):
+        read_image(tmp_path / "planes.tif")
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_truncated_tiff_never_loses_pages_quietly(tmp_path):
     write_image([DOTS[:2]] * 3, path := tmp_path / "fax.tif", dpi=200)
@@ -185,6 +209,7 @@ def test_any_damage_gives_an_image_or_a_message(tmp_path_factory, content, at, p
         (RGB, "out.pgm", "only greys"),
         (Image.fromarray(DOTS > 0), "out.jpg", "smear"),
         ([DOTS, DOTS], "out.png", "only one page"),
+        (np.zeros((70_000, 1), np.uint8), "out.gif", "too large for GIF"),
         (DOTS, "out.doc", "must end in one of"),
         (np.zeros((0, 3), np.uint8), "out.png", "3 x 0 pixels"),
     ],

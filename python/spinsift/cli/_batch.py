@@ -50,7 +50,8 @@ def run_batch(
     """Convert the files as `spinsift.io.convert_images` does, print notes and errors, and exit."""
     from PIL import Image
 
-    from spinsift.io._batch import convert_planned, plan
+    from spinsift.io._batch import convert_planned
+    from spinsift.io._tasks import plan
 
     # The core's own limits on size and memory take the place of Pillow's much lower one.
     limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
@@ -61,6 +62,8 @@ def run_batch(
     for conversion in done:
         for line in conversion.notes:
             note(f"{conversion.input}: {line}")
+        if len(pages := conversion.outputs) > 1:
+            note(f"{conversion.input}: {len(pages)} pages went to {pages[0]} to {pages[-1].name}")
         if conversion.error is not None:
             cause = describe(conversion.error)
             is_named = str(conversion.input) in cause

@@ -25,13 +25,26 @@ if TYPE_CHECKING:
     from spinsift.halftone._panel import Panel
 
 
-def _pair(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    """A side that is left out is 0."""
     if text is None:
         return None
-    match = re.fullmatch(r"([1-9]\d{0,7})(?:[x×]([1-9]\d{0,7}))?", text, re.IGNORECASE)
-    if match is None or (option.name == "size" and match[2] is None):
-        raise click.BadParameter(f"expected two whole numbers such as 800x480, not {text!r}")
-    return int(match[1]), int(match[2] or match[1])
+    match = re.fullmatch(r"([1-9]\d{0,7})?[xX×]([1-9]\d{0,7})?", text)
+    if match is None or not any(match.groups()):
+        raise click.BadParameter(f"expected a size such as 800x480 or 384x, not {text!r}")
+    return int(match[1] or 0), int(match[2] or 0)
+
+
+def _dpi(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    from spinsift.io._image import check_dpi
+
+    try:
+        values = [float(value) for value in re.split("[xX×]", text)]
+        return check_dpi(values if values[1:] else values[0])
+    except ValueError as error:
+        raise click.BadParameter(f"expected a resolution such as 204x98, not {text!r}") from error
 
 
 @click.command(context_settings={"show_default": True})
@@ -71,14 +84,16 @@ def _pair(context: click.Context, option: click.Parameter, text: str | None) -> 
     default=0,
     help="Degrees clockwise, before sizing.",
 )
-@click.option("--size", callback=_pair, metavar="WxH", help="The panel's size in pixels.")
+@click.option(
+    "--size", callback=_size, metavar="WxH", help="The panel's size in pixels, or one side: 384x."
+)
 @click.option(
     "--fit",
     type=click.Choice(["pad", "crop", "center"]),
     default="pad",
     help="Scale to fit and pad, scale to fill and crop, or pad and crop without scaling.",
 )
-@click.option("--dpi", callback=_pair, metavar="N|XxY", help="Resolution to record.")
+@click.option("--dpi", callback=_dpi, metavar="N|XxY", help="Resolution to record.")
 @click.option(
     "--bits",
     type=click.Choice([1, 2, 4, 8]),
@@ -111,9 +126,8 @@ def dither(**options: Any) -> None:
     as_codes, dpi = take("codes", "dpi").values()
     kernel, palette = take("kernel", "palette").values()
     plan = make_plan(kernel=_kernel(kernel), palette=_palette(palette), **options)
-    if place["size"]:
-        width, height = place["size"]
-        _core.check_dither_size(width, height, 8)
+    width, height = place["size"] or (0, 0)
+    _core.check_dither_size(width, height, 8)
     suffix = _suffix(batch)
     layout = _layout(suffix, plan.inks, **packing)
     job = _Job(plan, Panel(**place, background=plan.background), as_codes, layout, dpi)
@@ -138,7 +152,7 @@ class _Job(NamedTuple):
         pixels = pixels._replace(dpi=self.dpi or pixels.dpi)
         if self.layout or (self.as_codes and isinstance(inks.blank, int)):
             codes = plan.dither(pixels, inks._code_bytes, n_jobs, progress)
-            return self.layout.pack(codes) if self.layout else to_pillow(codes, "L", inks)
+            return self.layout.pack(codes) if self.layout else to_pillow(codes, "L")
         indexes = plan.dither(pixels, plan.indexes, n_jobs, progress)
         return Indexed(indexes, Palette(inks.codes) if self.as_codes else inks)
 
@@ -182,7 +196,7 @@ def _layout(
     suffix: str, inks: Palette, bits: int | None, invert: bool, bit_order: str, align: int
 ) -> Layout | None:
     """Return how to pack a raw file, or None for an image format."""
-    from spinsift.io._batch import RAW_SUFFIXES
+    from spinsift.io._tasks import RAW_SUFFIXES
 
     if suffix not in RAW_SUFFIXES:
         if bits or invert or bit_order != "big" or align != 1:

@@ -74,12 +74,18 @@ def _scale(block: NDArray[Any], white: int, into: NDArray[Any], name: str) -> No
     low, high = block.min().item(), block.max().item()
     if not (low >= -slack and high <= white + slack):
         found = high if low >= -slack else low
-        advice = "; say how many levels it has with input_levels" if white < found < np.inf else ""
+        usual = next((levels for levels in (256, 65536, 2**32) if white < found < levels), None)
+        advice = f"; if white is {usual - 1}, give input_levels={usual}" if usual else ""
         raise ValueError(f"{name} holds {found}, where black is 0 and white is {white}{advice}")
-    if block.dtype.kind != "f" and top % white == 0:
+    if block.dtype.kind == "f":
+        values = np.multiply(block, top / white, dtype=np.float32)
+        if low < 0 or high > white:
+            values.clip(0, top, out=values)
+        into[...] = np.rint(values, out=values)
+    elif top % white == 0:
         np.multiply(block, into.dtype.type(top // white), out=into, casting="unsafe")
-        return
-    values = np.multiply(block, top / white, dtype=np.float32)
-    if low < 0 or high > white:
-        values.clip(0, top, out=values)
-    into[...] = np.rint(values, out=values)
+    else:
+        # Halves go up, as for the greys of `levels`, so that each level lands on its own grey.
+        into[...] = (
+            block.astype(np.min_scalar_type(white * (top + 1))) * top + white // 2
+        ) // white

@@ -88,8 +88,9 @@ def dither(
     -------
     numpy.ndarray or PIL.Image.Image
         For an array, uint8 rows x columns, or rows x columns x 3 for colours. For a Pillow image,
-        one with the same DPI, in mode "1" for two levels, "L" for more and "P" for a palette.
-        Codes come in mode "L", or "RGB" if they are colours.
+        one with the same DPI, in mode "1" for two levels, "L" for more and "P" for a palette,
+        whose indexes are its codes if they are distinct integers. Codes come in mode "L", or
+        "RGB" if they are colours.
 
     See Also
     --------
@@ -106,7 +107,7 @@ def dither(
     """
     # fmt: off
     plan = remembered_plan(
-        kernel, thresholds, serpentine, strength, levels, palette, input_levels, background,
+        palette, kernel, thresholds, serpentine, strength, levels, input_levels, background,
         black_point, white_point, gamma, linear, dot_gain, fit_range,
     )
     # fmt: on
@@ -115,10 +116,9 @@ def dither(
     if not is_pillow(image):
         table = inks._code_bytes if as_codes else plan.shown
         return plan.dither(pixels, table, n_jobs, progress, as_array=True).data
+    mode, table, colors = "1" if len(inks.colors) == 2 else "L", plan.shown, b""
     if as_codes:
         mode, table = "RGB" if isinstance(inks.blank, tuple) else "L", inks._code_bytes
-    elif palette is None:
-        mode, table = "1" if len(inks.colors) == 2 else "L", plan.shown
-    else:
-        mode, table = "P", plan.indexes
-    return to_pillow(plan.dither(pixels, table, n_jobs, progress), mode, inks)
+    elif palette is not None:
+        mode, (table, colors) = "P", inks._indexed
+    return to_pillow(plan.dither(pixels, table, n_jobs, progress), mode, colors)

@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 from spinsift import _core
-from spinsift.halftone._palettes import RGB, WHITE, Palette
+from spinsift.halftone._palettes import RGB, WHITE
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,7 +37,7 @@ def pixels_of(
     image: Any, color: bool, input_levels: int | None = None, background: RGB = WHITE
 ) -> Pixels:
     """Return an image's pixels. Unless ``color`` is wanted, RGB may already have become grey."""
-    if input_levels is None and _is_plain_grey(image):
+    if input_levels is None and is_plain_grey(image):
         return Pixels(image, image.shape[::-1])
     if not is_pillow(image):
         import spinsift.halftone._arrays as _arrays
@@ -56,7 +56,8 @@ def pixels_of(
     return Pixels(_bytes_of(flat), flat.size, image.info.get("dpi"))
 
 
-def _is_plain_grey(image: Any) -> bool:
+def is_plain_grey(image: Any) -> bool:
+    """Whether this is a C-ordered uint8 array of rows x columns, which needs no conversion."""
     is_array = type(image) is getattr(sys.modules.get("numpy"), "ndarray", None)
     return is_array and image.ndim == 2 and image.dtype.char == "B" and image.flags.c_contiguous
 
@@ -108,14 +109,14 @@ def like(original: Any, array: NDArray[Any]) -> Any:
     return with_dpi(Image.fromarray(array), settle(original).info.get("dpi"))
 
 
-def to_pillow(pixels: Pixels, mode: str, palette: Palette) -> Image.Image:
+def to_pillow(pixels: Pixels, mode: str, colors: bytes = b"") -> Image.Image:
     """Return an image of these bytes. In mode "1" each byte is a pixel, white unless 0."""
     import PIL.Image
 
     image = PIL.Image.new(mode, pixels.size, None)
     image.frombytes(pixels.data, "raw", "1;8" if mode == "1" else mode)
     if mode == "P":
-        image.putpalette(palette._color_bytes)
+        image.putpalette(colors)
     return with_dpi(image, pixels.dpi)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from spinsift import _core
 from spinsift._checks import check_choice, check_integer
 from spinsift._runtime import Run
-from spinsift.halftone._images import Pixels, is_pillow
+from spinsift.halftone._images import Pixels, is_pillow, is_plain_grey
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,7 +33,7 @@ def pack(
     ----------
     halftone : array_like or PIL.Image.Image
         What `dither` gives for ``2**bits`` levels or with ``output="codes"``, at any width.
-        A Pillow image in mode "P" gives its indexes.
+        A Pillow image in mode "P" gives its indexes, and True is white.
     bits : {1, 2, 4, 8}, default=1
         Bits a pixel.
     invert : bool, default=False
@@ -118,18 +118,16 @@ def bits_for(largest_code: int) -> int:
 
 
 def _as_codes(halftone: Any) -> NDArray[np.uint8]:
-    import numpy as np
+    if is_plain_grey(halftone):
+        return halftone
+    import spinsift.halftone._arrays as _arrays
 
-    from spinsift.halftone._arrays import as_array, full_range
-
-    array = as_array(halftone, "halftone")
+    array = _arrays.as_array(halftone, "halftone")
     if array.ndim != 2 or array.dtype.kind == "f":
         raise ValueError(
             f"halftone must have one integer for each pixel, not {array.dtype} of shape "
             f'{array.shape}; for a palette, dither with output="codes"'
         )
-    if array.dtype.kind == "b":
-        return (array.view(np.uint8) != 0).view(np.uint8).copy(order="C")
-    if array.dtype != np.uint8 and array.size and not 0 <= array.min() <= array.max() <= 255:
+    if array.dtype.char not in "B?" and array.size and not 0 <= array.min() <= array.max() <= 255:
         raise ValueError(f"halftone holds {array.min()} to {array.max()}, beyond 0 to 255")
-    return full_range(array, 256, "halftone")
+    return _arrays.full_range(array, None if array.dtype == bool else 256, "halftone")

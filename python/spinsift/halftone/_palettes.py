@@ -43,15 +43,18 @@ class Palette:
     codes: tuple[int, ...] | tuple[RGB, ...]
 
     def __init__(self, colors: Iterable[Color], codes: Iterable[Color] | None = None) -> None:
-        checked = tuple(as_rgb(color, "palette") for color in _listed("palette", colors))
+        colors = _listed("palette", colors)
+        checked = tuple(as_rgb(color, "palette") for color in colors)
         if not 2 <= len(checked) <= 256:
             raise ValueError(f"palette must have 2 to 256 colours, not {len(checked)}")
         if len(set(checked)) == 1:
             raise ValueError("palette must have at least two different colours")
+        if len(set(checked)) < len(checked) and all(map(_is_number, colors)):
+            raise ValueError("palette repeats a grey; if these are channels, group them in threes")
         given = list(range(len(checked))) if codes is None else _listed("codes", codes)
         if len(given) != len(checked):
             raise ValueError(f"palette has {len(checked)} colours but {len(given)} codes")
-        numbered = [not isinstance(code, str | Iterable) for code in given]
+        numbered = list(map(_is_number, given))
         if any(numbered) != all(numbered):
             raise ValueError("codes must be all integers or all colours")
         as_code = _as_byte if all(numbered) else as_rgb
@@ -77,6 +80,16 @@ class Palette:
     @cached_property
     def _code_bytes(self) -> bytes:
         return b"".join(bytes(code if isinstance(code, tuple) else [code]) for code in self.codes)
+
+    @cached_property
+    def _indexed(self) -> tuple[bytes, bytes]:
+        """Each colour's index in mode "P", which is its code where possible, and that palette."""
+        by_code: dict[Any, RGB] = dict(zip(self.codes, self.colors, strict=True))
+        if len(by_code) < len(self.codes) or not _is_number(self.blank):
+            return bytes(range(len(self.colors))), self._color_bytes
+        unused = min(self.colors, key=sum)
+        colors = (by_code.get(code, unused) for code in range(max(by_code) + 1))
+        return self._code_bytes, bytes(itertools.chain.from_iterable(colors))
 
 
 def _cube(*steps: str) -> str:
@@ -126,8 +139,8 @@ def as_rgb(color: Any, name: str) -> RGB:
     """Return a colour as three integers; ``name`` names the argument in errors."""
     if isinstance(color, str):
         return _parse(color, name)
-    channels = _listed(name, color) if isinstance(color, Iterable) else [color] * 3
-    if len(channels) != 3 or any(isinstance(channel, Iterable) for channel in channels):
+    channels = [color] * 3 if _is_number(color) else list(color)
+    if len(channels) != 3 or not all(map(_is_number, channels)):
         raise ValueError(f"{name} has the colour {color!r}, which is not (red, green, blue)")
     red, green, blue = (_as_byte(channel, name) for channel in channels)
     return red, green, blue
@@ -141,6 +154,10 @@ def _parse(color: str, name: str) -> RGB:
     except ValueError as error:
         raise ValueError(f"{name} has {color!r}, which is not a colour like '#ff8000'") from error
     return as_rgb(channels, name)
+
+
+def _is_number(value: Any) -> bool:
+    return not isinstance(value, Iterable)
 
 
 def _as_byte(value: Any, name: str) -> int:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from spinsift import _core
 from spinsift.halftone._images import Pixels, pixels_of
 from spinsift.halftone._palettes import RGB
 from spinsift.halftone._pillow import flatten, grey_of
@@ -17,7 +18,10 @@ _CLOCKWISE = {
 
 
 class Panel(NamedTuple):
-    """A clockwise turn, then a size that is reached by cropping or by padding."""
+    """A clockwise turn, then a size that is reached by cropping or by padding.
+
+    A side of 0 keeps the image's proportions, as on a roll of paper.
+    """
 
     rotate: int
     size: tuple[int, int] | None
@@ -33,13 +37,19 @@ class Panel(NamedTuple):
         if self.rotate:
             image = image.transpose(_CLOCKWISE[self.rotate])
             dpi = dpi[::-1] if dpi and self.rotate != 180 else dpi
-        if self.size is not None and image.size != self.size:
-            image = self._sized(image, self.size)
+        if self.size and (size := self._size_for(image, self.size)) != image.size:
+            _core.check_dither_size(*size, 8)
+            image = self._sized(image, size)
         return pixels_of(image, plan.has_color)._replace(dpi=dpi)
+
+    def _size_for(self, image: Image.Image, size: tuple[int, int]) -> tuple[int, int]:
+        scale = 1 if self.fit == "center" else size[0] / image.width or size[1] / image.height
+        width, height = (max(1, round(side * scale)) for side in image.size)
+        return size[0] or width, size[1] or height
 
     def _sized(self, image: Image.Image, size: tuple[int, int]) -> Image.Image:
         ratios = [wanted / found for wanted, found in zip(size, image.size, strict=True)]
-        if self.fit == "crop":
+        if self.fit == "crop" or (self.fit == "pad" and 0 in (self.size or ())):
             width, height = (min(n / max(ratios), m) for n, m in zip(size, image.size, strict=True))
             left, top = (image.width - width) / 2, (image.height - height) / 2
             return _resized(image, size, (left, top, left + width, top + height))

@@ -10,6 +10,7 @@ from spinsift.halftone._palettes import RGB, WHITE
 
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _X_RESOLUTION = 258, 262, 274, 282
 _WHITE_IS_ZERO = 0
+_PROFILE_SPACE = slice(16, 20)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -55,14 +56,13 @@ def flatten(
         return _from_deep(image, input_levels, background, name)
     if input_levels not in (None, 256) and image.mode != "1":
         image = _stretched(image, input_levels, name)
-    if image.mode == "CMYK" and image.info.get("icc_profile"):
+    # Pillow's conversions leave the profile of the mode that they started from.
+    if image.mode == "CMYK" and (image.info.get("icc_profile") or b"")[_PROFILE_SPACE] == b"CMYK":
         image = _from_print_colors(image, name)
-    if image.mode != "L" or image.info:
-        image = _over(image, background) if image.has_transparency_data else image
-        is_grey = image.mode in _GREY_MODES or (image.mode == "P" and _has_grey_palette(image))
-        image = image if is_grey or image.mode == "RGB" else image.convert("RGB")
-        image = image.convert("L") if image.mode != "L" and (is_grey or not color) else image
-    return image
+    image = _over(image, background) if image.has_transparency_data else image
+    is_grey = image.mode in _GREY_MODES or (image.mode == "P" and _has_grey_palette(image))
+    image = image if is_grey or image.mode == "RGB" else image.convert("RGB")
+    return image.convert("L") if image.mode != "L" and (is_grey or not color) else image
 
 
 def with_alpha(image: Image.Image) -> Image.Image:
@@ -153,20 +153,12 @@ def _from_print_colors(image: Image.Image, name: str) -> Image.Image:
     from PIL import ImageCms
 
     profile, screen = io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB")
+    intent, flags = ImageCms.Intent.RELATIVE_COLORIMETRIC, ImageCms.Flags.BLACKPOINTCOMPENSATION
     try:
-        return (
-            ImageCms.profileToProfile(
-                image,
-                profile,
-                screen,
-                ImageCms.Intent.RELATIVE_COLORIMETRIC,
-                outputMode="RGB",
-                flags=ImageCms.Flags.BLACKPOINTCOMPENSATION,
-            )
-            or image
-        )
+        transform = ImageCms.buildTransform(profile, screen, "CMYK", "RGB", intent, flags)
     except ImageCms.PyCMSError as error:
         raise ValueError(f"{name} has a CMYK profile that cannot be used: {error}") from error
+    return transform.apply(image)
 
 
 def _over(image: Image.Image, background: RGB) -> Image.Image:

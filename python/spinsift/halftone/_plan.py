@@ -62,12 +62,12 @@ class Plan(NamedTuple):
 
 
 def make_plan(
+    palette: Any = None,
     kernel: Any = KERNELS[0],
     thresholds: Any = None,
     serpentine: bool = False,
     strength: float = 1,
     levels: int = 2,
-    palette: Any = None,
     input_levels: int | None = None,
     background: Any = WHITE,
     black_point: float = 0,
@@ -108,13 +108,16 @@ def make_plan(
 _remembered = lru_cache(maxsize=64, typed=True)(make_plan)
 
 
-def remembered_plan(*options: Any) -> Plan:
+def remembered_plan(palette: Any, *options: Any) -> Plan:
     """Return `make_plan`'s result, which takes longer to make than a small image to dither."""
+    palette = palette.tolist() if hasattr(palette, "tolist") else palette
+    if type(palette) is list:
+        palette = tuple([tuple(color) if type(color) is list else color for color in palette])
     try:
-        return _remembered(*options)
+        return _remembered(palette, *options)
     except TypeError:  # a list or an array, which cannot be a key, or else an error to raise again
         pass
-    return make_plan(*options)
+    return make_plan(palette, *options)
 
 
 @lru_cache(maxsize=8)

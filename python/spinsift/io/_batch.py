@@ -10,21 +10,14 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 
+from spinsift import _core
 from spinsift._runtime import Progress, Run
-from spinsift.io._encoders import PAGED_SUFFIXES, Dpi, Encoder, encoder_for
-from spinsift.io._image import count_pages, read_pages
-from spinsift.io._output import StrPath, check_outputs, replacing
-
-RAW_SUFFIXES = (".bin", ".raw")
-
-_MAY_HAVE_PAGES = (*PAGED_SUFFIXES, ".gif", ".webp", ".apng")
-_IMAGE_SUFFIXES = {
-    *_MAY_HAVE_PAGES,
-    *(".avif", ".bmp", ".heic", ".ico", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".pbm"),
-    *(".pcx", ".pgm", ".png", ".pnm", ".ppm", ".psd", ".qoi", ".tga", ".xbm"),
-}
+from spinsift.io._encoders import Encoder
+from spinsift.io._image import read_pages
+from spinsift.io._output import StrPath, replacing
+from spinsift.io._tasks import Task, plan
 
 
 @dataclass(frozen=True)
@@ -105,42 +98,6 @@ def convert_images(
     return convert_planned(function, plan(inputs, output, format, force), n_jobs, progress)
 
 
-class Task(NamedTuple):
-    """One input, the one file or the file a page that it goes to, and their suffix."""
-
-    input: Path
-    outputs: tuple[Path, ...]
-    suffix: str
-
-
-def plan(
-    inputs: StrPath | Iterable[StrPath], output: StrPath, format: str | None, force: bool
-) -> list[Task]:
-    """Return where each input goes, having checked that all of it can be written."""
-    given = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-    files = list(dict.fromkeys(file for path in given for file in _files_in(path)))
-    suffix = None if format is None else f".{format.lower().lstrip('.')}"
-    target = Path(output)
-    is_folder = target.is_dir() or os.fspath(output).endswith(("/", os.sep))
-    is_stream = str(target) == "-" or target.is_char_device() or target.is_fifo()
-    is_file = is_stream or target.suffix.lower() in (*_IMAGE_SUFFIXES, *RAW_SUFFIXES)
-    if is_folder or not (is_file or (target.suffix and files == given[:1])):
-        tasks = [_task(file, target / (file.stem + (suffix or _usual(file)))) for file in files]
-    elif len(files) != 1:
-        raise ValueError(f"{len(files)} images need a folder as their output, not {output}")
-    elif is_stream:
-        tasks = [Task(files[0], (target,), suffix or ".png")]
-    elif suffix and target.suffix.lower() != suffix:
-        raise ValueError(f"the format is {format}, but the output is {output}")
-    else:
-        tasks = [_task(files[0], target)]
-    for each in {task.suffix for task in tasks}:
-        _encoder(each)
-    outputs = [path for task in tasks for path in task.outputs if str(path) != "-"]
-    check_outputs(outputs, inputs=files, force=force)
-    return tasks
-
-
 def convert_planned(
     function: Callable[..., Any], tasks: list[Task], n_jobs: int | None, progress: Progress
 ) -> list[Conversion]:
@@ -155,44 +112,6 @@ def convert_planned(
                 if run.report:
                     run.report(len(done), len(tasks))
         return done
-
-
-def _files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    visible = (file for file in path.iterdir() if not file.name.startswith("."))
-    files = sorted(file for file in visible if file.suffix.lower() in _IMAGE_SUFFIXES)
-    if not files:
-        raise ValueError(f"there are no images in the folder {path}")
-    return files
-
-
-def _usual(file: Path) -> str:
-    return file.suffix if file.suffix.lower() in PAGED_SUFFIXES else ".png"
-
-
-def _task(file: Path, output: Path) -> Task:
-    suffix, pages = output.suffix.lower(), 1
-    if file.suffix.lower() in _MAY_HAVE_PAGES and suffix not in PAGED_SUFFIXES and file.is_file():
-        try:
-            pages = count_pages(file)
-        except (ValueError, OSError):
-            pages = 1  # the error is reported when the file's turn comes
-    if pages == 1:
-        return Task(file, (output,), suffix)
-    names = (f"{output.stem}-{page + 1:0{len(str(pages))}}" for page in range(pages))
-    return Task(file, tuple(map(output.with_stem, names)), suffix)
-
-
-def _encoder(suffix: str) -> Encoder:
-    return _write_bytes if suffix in RAW_SUFFIXES else encoder_for(suffix)
-
-
-def _write_bytes(pages: Any, file: BinaryIO, dpi: Dpi) -> None:
-    for page in pages:
-        if not isinstance(page, bytes | bytearray):
-            raise ValueError("only packed bytes can be written to a .bin or .raw file")
-        file.write(page)
 
 
 class _Brake:
@@ -216,14 +135,15 @@ def _spread(
     Importing joblib takes as long as dozens of photographs, and nobody can have configured it
     without importing it. So if it is not loaded, plain threads do what it would have done.
     """
-    cores, brake = _cores(n_jobs), _Brake()
+    cores, brake = _core.thread_count(Run("", n_jobs=n_jobs, progress=False)), _Brake()
     convert = partial(
         _convert, function, n_jobs=max(1, cores // max(len(tasks), 1)), progress=brake
     )
     conversions: Iterator[Conversion]
     with ExitStack() as stack:
         if "joblib" in sys.modules:
-            conversions = stack.enter_context(closing(_through_joblib(convert, tasks, n_jobs)))
+            conversions = _through_joblib(convert, tasks, n_jobs, cores)
+            stack.callback(conversions.close)
         elif cores > 1:
             from concurrent.futures import ThreadPoolExecutor
 
@@ -237,22 +157,18 @@ def _spread(
 
 
 def _through_joblib(
-    convert: Callable[[Task], Conversion], tasks: list[Task], n_jobs: int | None
+    convert: Callable[[Task], Conversion], tasks: list[Task], n_jobs: int | None, cores: int
 ) -> Generator[Conversion, None, None]:
     import joblib
 
-    n_jobs = n_jobs or joblib.parallel.get_active_backend()[1] or -1
+    # With a preference, joblib reports one job where none was configured.
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    is_local = isinstance(backend, joblib.parallel.ThreadingBackend)
+    n_jobs = n_jobs or joblib.parallel.get_active_backend()[1] or (cores if is_local else -1)
     workers = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
     done = workers(joblib.delayed(convert)(_absolute(task)) for task in tasks)
     for conversion, task in zip(done, tasks, strict=True):
         yield replace(conversion, input=task.input, outputs=task.outputs[: len(conversion.outputs)])
-
-
-def _cores(n_jobs: int | None) -> int:
-    if n_jobs and n_jobs > 0:
-        return n_jobs
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) + 1 + (n_jobs or -1))
 
 
 def _absolute(task: Task) -> Task:
@@ -277,7 +193,7 @@ def _convert(
     groups = [results()] if len(task.outputs) == 1 else ([image] for image in results())
     try:
         for output, pages in zip(task.outputs, groups, strict=True):
-            _write(pages, output, _encoder(task.suffix))
+            _write(pages, output, task.encoder())
             written.append(output)
     except BrokenPipeError:
         raise

@@ -46,11 +46,10 @@ class Indexed(NamedTuple):
     def to_pillow(self) -> Image.Image:
         """Return the image in mode "1", "L" or "P"."""
         if self.has_greys(2):
-            return to_pillow(self.pixels, "1", self.palette)
-        image = to_pillow(self.pixels, "P", self.palette)
-        if self.has_greys(4, 16):
-            image.putpalette(self.palette._color_bytes * (256 // len(self.palette.colors)))
-        return image.convert("L") if self.has_greys(*range(257)) else image
+            return to_pillow(self.pixels, "1")
+        repeats = 256 // len(self.palette.colors) if self.has_greys(4, 16) else 1
+        image = to_pillow(self.pixels, "P", self.palette._color_bytes * repeats)
+        return image.convert("L") if self.has_greys(len(self.palette.colors)) else image
 
 
 Page: TypeAlias = Indexed | Image.Image
@@ -103,6 +102,8 @@ def _prepared(page: Any, suffix: str) -> Page:
 
 def _few_colors(image: Image.Image) -> Indexed | None:
     used: list[Any] = sorted(color for _, color in image.getcolors(_MOST_COLORS) or ())
+    if len(used) == 1 and used[0] in greys(2).colors:
+        used = list(greys(2).colors)
     if len(used) < 2:
         return None
     nearest = make_plan(palette=used, strength=0, fit_range=False)
@@ -134,7 +135,11 @@ def _save(
         options["dpi"] = dpi
     if format == "TIFF":
         options["compression"] = "group4" if image.mode == "1" else "tiff_adobe_deflate"
-    image.save(file, format, **options)
+    try:
+        image.save(file, format, **options)
+    except (OverflowError, struct.error) as error:
+        size = f"{image.width} x {image.height} pixels"
+        raise ValueError(f"an image of {size} is too large for {format}: use .png") from error
 
 
 def _write_tiff(pages: Iterable[Page], file: BinaryIO, dpi: Dpi) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,9 +25,7 @@ if TYPE_CHECKING:
 # Other formats' extra frames are previews, layers or depth maps.
 _PAGED_FORMATS = ("TIFF", "GIF", "PNG", "WEBP")
 _SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
-
-# What Pillow's readers raise for a damaged file.
-_DAMAGE = (OSError, ValueError, SyntaxError, TypeError, EOFError, LookupError, struct.error)
+_BITS_PER_SAMPLE, _PLANAR_CONFIGURATION, _SEPARATE_PLANES = 258, 284, 2
 
 
 def read_image(
@@ -164,16 +161,17 @@ def _opened(path: StrPath) -> Iterator[Image.Image]:
         with Image.open(source) as file:
             yield file
     except UnidentifiedImageError as error:
-        cause = "is not an image, or not in a format that Pillow reads"
+        cause = "is not an image in a format that Pillow reads, or is truncated"
         is_empty = source is path and Path(path).stat().st_size == 0
         raise ValueError(f"{path} {'is empty' if is_empty else cause}") from error
     except Image.DecompressionBombError as error:
-        raise ValueError(f"{path} is too large: {error}") from error
-    except _DAMAGE as error:
-        if getattr(error, "filename", None):
+        limit = "PIL.Image.MAX_IMAGE_PIXELS"
+        raise ValueError(f"{path} is too large unless {limit} is raised: {error}") from error
+    except Exception as error:  # Pillow's readers raise nearly every kind for a damaged file
+        if isinstance(error, MemoryError | Warning) or getattr(error, "filename", None):
             raise
         raise ValueError(
-            f"cannot read {path}, which may be damaged or truncated: {error}"
+            f"cannot read {path}, which may be damaged, truncated or unsupported: {error}"
         ) from error
 
 
@@ -208,4 +206,8 @@ def _is_full_page(file: Any, frame: int) -> bool:
 
 def _loaded(file: Image.Image) -> Image.Image:
     _core.check_dither_size(*file.size, 4)
+    tags = getattr(file, "tag_v2", {})
+    is_planar = tags.get(_PLANAR_CONFIGURATION) == _SEPARATE_PLANES and len(file.getbands()) > 1
+    if is_planar and file.info["compression"] == "raw" and 16 in tags.get(_BITS_PER_SAMPLE, ()):
+        raise ValueError("Pillow scrambles uncompressed 16-bit planes; save it interleaved")
     return settle(file)

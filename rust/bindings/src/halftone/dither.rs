@@ -95,6 +95,12 @@ fn grey_depth(py: Python<'_>, greys: Buffer) -> u32 {
     py.detach(|| core::grey_depth(greys.bytes()))
 }
 
+/// The threads that long work gets, for sharing files among them.
+#[pyfunction]
+fn thread_count(py: Python<'_>, run: Run) -> PyResult<usize> {
+    run.call(py, |runtime| Ok(runtime.threads_for(f64::INFINITY)))
+}
+
 /// A buffer in row-major order.
 struct Buffer(PyUntypedBuffer);
 
@@ -139,5 +145,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_dither_size, module)?)?;
     module.add_function(wrap_pyfunction!(dither_pixels, module)?)?;
     module.add_function(wrap_pyfunction!(pack_pixels, module)?)?;
+    module.add_function(wrap_pyfunction!(thread_count, module)?)?;
     Ok(())
 }
