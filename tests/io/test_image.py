@@ -165,7 +165,7 @@ def test_bad_files_are_named(tmp_path, content, message):
 @pytest.mark.skipif(not features.check("avif"), reason="Pillow was built without AVIF")
 def test_a_decoders_own_kind_of_error_is_named_too(tmp_path):
     header, mark, data = encoded("AVIF").partition(b"mdat")
-    (tmp_path / "bad.avif").write_bytes(header + mark + data[:20] + bytes(len(data) - 20))
+    (tmp_path / "bad.avif").write_bytes(header + mark + bytes(len(data)))
     with pytest.raises(ValueError, match=r"bad\.avif.*damaged"):
         read_image(tmp_path / "bad.avif")
 
