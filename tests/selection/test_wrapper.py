@@ -108,6 +108,12 @@ def test_the_default_finds_signals_among_far_more_columns_than_rows():
     assert {0, 1, 2} <= chosen(WrapperSelector("lda").fit(*planted(80, 1500, 3, shift=1.8)))
 
 
+def test_strong_signals_in_a_wide_table_are_kept_past_separation_but_not_their_copies():
+    X, y = planted(80, 600, 10, shift=2.5)
+    subset = chosen(WrapperSelector("lda").fit(np.c_[X, X[:, :3]], y))
+    assert sorted(column % 600 for column in subset) == list(range(10))
+
+
 def test_the_default_finds_a_boundary_that_is_not_linear():
     X = np.random.default_rng(0).normal(size=(300, 8))
     selector = WrapperSelector().fit(X, np.hypot(X[:, 2], X[:, 5]) > 1.2)

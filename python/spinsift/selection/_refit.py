@@ -57,7 +57,7 @@ class Validation:
         return values if self.target.classes is None else self.target.classes[values]
 
     def trial(self, estimator: Any, X: Any, train: Rows, test: Rows) -> Trial:
-        """Fit a clone on some rows of ``X``, which has some of the columns, and try it on others."""
+        """Fit a clone on some rows of ``X``, the table or part of it, and try it on others."""
         params = {name: self._on_rows(value, train) for name, value in self.fit_params.items()}
         model = clone(estimator)
         model.fit(take_rows(X, train), self.labels(train), **params)

@@ -3,14 +3,15 @@
 //! Forward selection runs on many subsamples ("bags") of the rows and features, and keeps on each
 //! the size that minimises rows × loss + penalty × size. The features are ranked by how often they
 //! were kept, and the answer is the head of that ranking that minimises the same on all rows.
+//! In a wide table, features that stand far out on their own are put first.
 
+mod bags;
+mod cut;
 mod rows;
+mod standouts;
 mod votes;
 
-use std::time::Instant;
-
-use rand::seq::index;
-
+pub use cut::Loss;
 pub use rows::Rows;
 
 use super::budget::{Meter, Step, StopReason};
@@ -21,18 +22,12 @@ use super::records::{Goal, ScoredSubset};
 use super::subset::{Direction, Subset};
 use super::{Outcome, Plan};
 use crate::selection::criterion::Criterion;
-use crate::{Error, Result, Runtime, ensure, random};
-use rows::Quotas;
-use votes::Bag;
+use crate::{Result, Runtime, ensure, random};
+use bags::Bagging;
+use cut::Cut;
 
 /// The ranking is followed this many times further past its best head than a bag's search is.
 const RANKING_PATIENCE: usize = 4;
-
-/// The share of a budget that is held back from the bags, for scoring the ranking.
-const RESERVE: f64 = 0.2;
-
-/// A typical half Brier loss. It puts the logarithm of a loss on the scale of the penalties.
-const TYPICAL_LOSS: f64 = 0.12;
 
 /// The parameters of the bagged search.
 #[derive(Clone, Debug)]
@@ -52,68 +47,6 @@ pub struct Bagged {
     pub max_rows: usize,
     pub rows: Rows,
     pub loss: Loss,
-}
-
-/// How a score becomes a loss on the scale of half the Brier loss, up to a constant.
-#[derive(Clone, Copy, Debug)]
-pub enum Loss {
-    /// The negated score times this.
-    Scaled(f64),
-    /// The logarithm of the distance from this perfect score: for errors in the target's units.
-    Logarithmic { perfect: f64 },
-    /// The logarithm of the score's magnitude: for a score of unknown scale.
-    Relative,
-}
-
-impl Loss {
-    fn of(self, score: f64) -> f64 {
-        let log = |value: f64| TYPICAL_LOSS * libm::log(value.max(f64::MIN_POSITIVE));
-        match self {
-            Self::Scaled(scale) => -scale * score,
-            // What is left of an exact fit is rounding, which no feature should be kept for.
-            Self::Logarithmic { perfect } => log((perfect - score).max(1e-12 * perfect)),
-            Self::Relative if score > 0.0 => -log(score),
-            Self::Relative => log(-score),
-        }
-    }
-}
-
-/// Follows a growing subset, and remembers where evidence × loss + penalty × size was least.
-struct Cut {
-    loss: Loss,
-    evidence: f64,
-    penalty: f64,
-    least: f64,
-    best: ScoredSubset,
-}
-
-impl Cut {
-    fn new(loss: Loss, quotas: &Quotas, penalty: f64) -> Self {
-        let best = ScoredSubset { features: Vec::new(), score: f64::NAN };
-        Self { loss, evidence: quotas.evidence(), penalty, least: f64::INFINITY, best }
-    }
-
-    /// Takes note of the current subset, and returns how many sizes it is past the best.
-    fn consider(&mut self, explorer: &Explorer) -> usize {
-        let (size, score) = (explorer.size(), explorer.score());
-        let cost = self.evidence * self.loss.of(score) + self.penalty * size as f64;
-        if !score.is_nan() && (cost < self.least || self.best.score.is_nan()) {
-            self.least = cost;
-            self.best = ScoredSubset { features: explorer.current().members().to_vec(), score };
-        }
-        size - self.best.features.len()
-    }
-}
-
-/// What all the bags of one search share.
-struct Bagging<'a> {
-    search: &'a Bagged,
-    criterion: &'a dyn Criterion,
-    plan: &'a Plan,
-    /// The fixed and initial features, which are in every bag.
-    start: Subset,
-    checkpoint: Option<&'a Checkpoint>,
-    runtime: &'a Runtime,
 }
 
 impl Bagged {
@@ -159,10 +92,12 @@ impl Bagged {
         runtime: &Runtime,
     ) -> Result<Outcome> {
         let quotas = self.rows.quotas(1.0, self.max_rows);
+        let (count, left) = (criterion.feature_count(), meter.limit - meter.spent);
+        let seeks_standouts = standouts::are_worth_seeking(count, quotas.total(), left);
         let mut sample;
         let evaluator = if quotas.total() < self.rows.len() {
             let rows = self.rows.draw(&quotas, &mut random::stream(plan.seed, 0));
-            let features: Vec<usize> = (0..criterion.feature_count()).collect();
+            let features: Vec<usize> = (0..count).collect();
             sample = criterion.restrict(&rows, &features)?;
             Evaluator::new(&mut *sample, meter, checkpoint, runtime).for_sample(&rows, &features)
         } else {
@@ -170,7 +105,10 @@ impl Bagged {
         };
         let mut cut = Cut::new(self.loss, &quotas, self.penalty);
         let mut outcome = Explorer::new(evaluator, plan).explore(|explorer| {
-            self.follow_ranking(ranking, explorer, &mut cut)?;
+            explorer.start(Direction::Forward)?;
+            let seeks = seeks_standouts && explorer.has_room(Direction::Forward, 0);
+            let standouts = if seeks { standouts::find(explorer, &cut)? } else { Vec::new() };
+            self.follow_ranking(&standouts, ranking, explorer, &mut cut)?;
             Ok(runtime.advance(1)?)
         })?;
         let is_allowed = cut.best.features.len() <= plan.max_size.unwrap_or(usize::MAX);
@@ -180,137 +118,30 @@ impl Bagged {
         Ok(outcome)
     }
 
-    fn follow_ranking(&self, ranking: &[usize], explorer: &mut Explorer, cut: &mut Cut) -> Step {
-        explorer.start(Direction::Forward)?;
+    /// The standouts come first, and are kept whatever their price.
+    fn follow_ranking(
+        &self,
+        standouts: &[usize],
+        ranking: &[usize],
+        explorer: &mut Explorer,
+        cut: &mut Cut,
+    ) -> Step {
         cut.consider(explorer);
-        for &feature in ranking {
+        let others = ranking.iter().filter(|feature| !standouts.contains(feature));
+        for (rank, &feature) in standouts.iter().chain(others).enumerate() {
             if !explorer.has_room(Direction::Forward, 0) {
                 break;
             }
             let Some(next) = explorer.best_of(Direction::Forward, &[feature])? else { continue };
             explorer.make(next);
+            if rank < standouts.len() {
+                cut.forget();
+            }
             let is_far = cut.consider(explorer) >= self.patience.saturating_mul(RANKING_PATIENCE);
             if is_far && !explorer.records.falls_short() {
                 break;
             }
         }
         explorer.meet_goal()
-    }
-}
-
-impl Bagging<'_> {
-    /// The bags that the budget allows, and why there are no more.
-    fn fill_bags(&self, meter: &mut Meter) -> Result<(Vec<Bag>, StopReason)> {
-        let mut allowance = *meter;
-        let reserve = ((meter.limit as f64 * RESERVE) as u64).max(1);
-        allowance.limit -= reserve.min(self.criterion.feature_count() as u64).min(meter.limit);
-        allowance.deadline = meter.deadline.map(|deadline| {
-            deadline - deadline.saturating_duration_since(Instant::now()).mul_f64(RESERVE)
-        });
-        let filled = if self.plan.budget.evaluations.is_some() {
-            self.fill_in_turn(allowance)?
-        } else {
-            self.fill_together(allowance)?
-        };
-        // The bags' work is lost unless their ranking is scored, however late they end.
-        let grace = self
-            .plan
-            .budget
-            .time
-            .and_then(|time| Instant::now().checked_add(time.mul_f64(RESERVE)));
-        meter.deadline = meter.deadline.max(grace);
-        let mut stop = StopReason::Finished;
-        let (mut whole, mut partial) = (Vec::new(), Vec::new());
-        for (bag, evaluations, reason) in filled {
-            meter.spent += evaluations;
-            if reason == StopReason::Finished {
-                whole.push(bag);
-            } else {
-                stop = reason;
-                partial.push(bag);
-            }
-        }
-        if whole.len() < self.search.bags && stop == StopReason::Finished {
-            stop = StopReason::MaxTime;
-        }
-        Ok((if whole.is_empty() { partial } else { whole }, stop))
-    }
-
-    /// One bag after another, so that the evaluations run out in the same bag on any machine.
-    fn fill_in_turn(&self, mut allowance: Meter) -> Result<Vec<(Bag, u64, StopReason)>> {
-        let mut filled = Vec::new();
-        for number in 0..self.search.bags {
-            let (bag, evaluations, stop) = self.fill(number, allowance)?;
-            allowance.limit -= evaluations;
-            filled.push((bag, evaluations, stop));
-            if stop != StopReason::Finished || allowance.is_late() {
-                break;
-            }
-        }
-        Ok(filled)
-    }
-
-    fn fill_together(&self, allowance: Meter) -> Result<Vec<(Bag, u64, StopReason)>> {
-        let cost = self.criterion.candidate_cost() * self.criterion.feature_count() as f64;
-        // Filled in place, so that the finished bags outlast an interruption.
-        let mut slots: Vec<_> = (0..self.search.bags).map(|_| None).collect();
-        let outcome = self.runtime.map(slots.iter_mut().enumerate(), cost, |(number, slot)| {
-            if number == 0 || !allowance.is_late() {
-                let (.., stop) = slot.insert(self.fill(number, allowance)?);
-                if *stop == StopReason::Interrupted {
-                    return Err(Error::Interrupted);
-                }
-            }
-            Ok(())
-        });
-        match outcome {
-            Ok(_) | Err(Error::Interrupted) => Ok(slots.into_iter().flatten().collect()),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Selects forwards on one subsample. Returns the bag, its evaluations and how it ended.
-    fn fill(&self, number: usize, allowance: Meter) -> Result<(Bag, u64, StopReason)> {
-        let search = self.search;
-        let random = &mut random::stream(self.plan.seed, number as u64 + 1);
-        let quotas = search.rows.quotas(search.row_fraction, search.max_bag_rows);
-        let rows = search.rows.draw(&quotas, random);
-        let free = self.start.complement(self.criterion.feature_count());
-        let count = ((free.len() as f64 * search.feature_fraction).ceil() as usize).min(free.len());
-        let drawn = index::sample(random, free.len(), count);
-        let mut offered: Vec<usize> = drawn.into_iter().map(|at| free[at]).collect();
-        offered.sort_unstable();
-
-        let features = [self.start.members(), &offered].concat();
-        let mut criterion = self.criterion.restrict(&rows, &features)?;
-        let evaluator = Evaluator::new(&mut *criterion, allowance, self.checkpoint, self.runtime);
-        let plan = self.plan_in_bag();
-        let mut cut = Cut::new(search.loss, &quotas, search.bag_penalty);
-        let explorer = Explorer::new(evaluator.for_sample(&rows, &features), &plan);
-        let outcome = explorer.explore(|explorer| {
-            explorer.start(Direction::Forward)?;
-            while (cut.consider(explorer) < search.patience || explorer.records.falls_short())
-                && explorer.step(Direction::Forward, 0)?.is_some()
-            {}
-            Ok(self.runtime.advance(1)?)
-        })?;
-        let keeps_all = plan.goal != Goal::Best || cut.best.score.is_nan();
-        let mut kept = if keeps_all { outcome.best.features } else { cut.best.features };
-        kept.retain(|&feature| feature >= self.start.len());
-        let entry = |feature| outcome.trace.iter().position(|visit| visit.feature == Some(feature));
-        kept.sort_by_key(|&feature| entry(feature).unwrap_or(usize::MAX));
-        let kept = kept.into_iter().map(|feature| features[feature]).collect();
-        Ok((Bag { offered, kept }, outcome.evaluations, outcome.stop))
-    }
-
-    /// In a bag the starting features come first. They may be singular there, so none is fixed.
-    fn plan_in_bag(&self) -> Plan {
-        let forward = super::Sequential { direction: Direction::Forward, patience: None };
-        Plan {
-            goal: if let Goal::Size(size) = self.plan.goal { Goal::Size(size) } else { Goal::Best },
-            max_size: self.plan.max_size,
-            initial: Some((0..self.start.len()).collect()),
-            ..Plan::new(super::Search::Sequential(forward))
-        }
     }
 }

@@ -1,0 +1,68 @@
+//! Features that stand far out from the rest of a wide table.
+//!
+//! With few rows, a handful of strong features already separate the classes, and the loss cannot
+//! show what another is worth: forward selection stops, or prefers noise that happens to fit. Their
+//! scores one by one still show it, against the many other features as an empirical null.
+
+use super::cut::Cut;
+use crate::selection::search::budget::Step;
+use crate::selection::search::explorer::Explorer;
+use crate::selection::search::subset::Direction;
+
+/// Fewer features do not trace the tail of the null.
+const FEWEST_FEATURES: usize = 200;
+
+/// The shares of the features whose scores fix an exponential tail.
+const NEAR_TAIL: f64 = 0.1;
+const FAR_TAIL: f64 = 0.02;
+
+/// How many features of that tail are expected to stand out by chance.
+const FALSE_ALARMS: f64 = 0.01;
+
+const MOST_STANDOUTS: usize = 40;
+
+/// A standout is the echo of a stronger one unless the two together save this many rows' loss, or
+/// this share of what the stronger leaves.
+const LEAST_GAIN: f64 = 1.0;
+const LEAST_SHARE: f64 = 0.1;
+
+/// Whether a table is wide enough to look for standouts, and the evaluations that are left allow it.
+pub(super) fn are_worth_seeking(features: usize, rows: usize, evaluations: u64) -> bool {
+    let needed = 2 * features + MOST_STANDOUTS * MOST_STANDOUTS;
+    features >= FEWEST_FEATURES.max(2 * rows) && evaluations >= needed as u64
+}
+
+/// The standouts among additions to the current subset, strongest first.
+pub(super) fn find(explorer: &mut Explorer, cut: &Cut) -> Step<Vec<usize>> {
+    let candidates = explorer.candidates(Direction::Forward);
+    let (scores, _) = explorer.survey(Direction::Forward, &candidates)?;
+    let mut singles: Vec<(usize, f64)> = (candidates.into_iter().zip(scores))
+        .filter(|(_, score)| score.value.is_finite())
+        .map(|(feature, score)| (feature, cut.total_loss(score.value)))
+        .collect();
+    singles.sort_by(|one, other| one.1.total_cmp(&other.1));
+    let Some(bar) = bar(&singles) else { return Ok(Vec::new()) };
+
+    let mut standouts: Vec<(usize, f64)> = Vec::new();
+    for &(feature, loss) in singles.iter().take_while(|one| one.1 < bar).take(MOST_STANDOUTS) {
+        let with_feature = explorer.current().flipped(feature);
+        let pairs: Vec<_> = standouts.iter().map(|other| with_feature.flipped(other.0)).collect();
+        let scores = explorer.score_subsets(&pairs)?;
+        let complements = |(&together, &(_, alone)): (&f64, &(usize, f64))| {
+            alone - cut.total_loss(together) > LEAST_GAIN.min(LEAST_SHARE * alone.abs())
+        };
+        if scores.iter().zip(&standouts).all(complements) {
+            standouts.push((feature, loss));
+        }
+    }
+    Ok(standouts.into_iter().map(|(feature, _)| feature).collect())
+}
+
+/// The loss below which a feature stands out, given all their losses in increasing order.
+fn bar(singles: &[(usize, f64)]) -> Option<f64> {
+    let count = singles.len() as f64;
+    let quantile = |share: f64| Some(singles.get((share * count) as usize)?.1);
+    let (near, far) = (quantile(NEAR_TAIL)?, quantile(FAR_TAIL)?);
+    let scale = (near - far) / libm::log(NEAR_TAIL / FAR_TAIL);
+    (scale > 0.0).then(|| far - scale * libm::log(FAR_TAIL * count / FALSE_ALARMS))
+}
