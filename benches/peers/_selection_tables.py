@@ -5,12 +5,12 @@ import pandas as pd
 
 from benches.peers.harness import data
 
-_COMPRESSED = {"arrhythmia", "colon", "madelon", "mfeat", "spambase", "splice", "lung"}
+_UNCOMPRESSED = {"german_credit", "hepatitis", "ionosphere", "sonar", "spect", "wdbc"}
 
 
 def table(name):
     """The features and classes of a reference table."""
-    X = pd.read_csv(data(f"tables/{name}.csv{'.gz' if name in _COMPRESSED else ''}"))
+    X = pd.read_csv(data(f"tables/{name}.csv{'' if name in _UNCOMPRESSED else '.gz'}"))
     return X.drop(columns="class"), X["class"].to_numpy()
 
 

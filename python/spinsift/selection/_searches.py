@@ -301,7 +301,7 @@ class Bagged(Search):
         The sizes for which a bag's search goes on past its best.
     max_bag_rows : int, optional
         About the most rows in a bag. By default 2,000 to 20,000, the fewer the wider the table,
-        and for nearest neighbours 300 to 1,500.
+        and for nearest neighbours 300 to 1,000.
     """
 
     name = "bagged"
@@ -369,5 +369,5 @@ def _optional_count(name: str, value: int | None, high: int = 2**63 - 1) -> int 
 def _affordable_rows(plan: Plan) -> tuple[int, int]:
     """The most rows in a bag and for the ranking, so that any shape takes seconds."""
     if plan.compares_rows:
-        return int(min(max(math.sqrt(4e8 / plan.n_features), 300), 1500)), 5000
-    return int(min(max(2e6 / plan.n_features, 2000), 20_000)), 200_000
+        return int(min(max(math.sqrt(4e8 / plan.n_features), 300), 1000)), 5000
+    return int(min(max(1e6 / plan.n_features, 2000), 20_000)), 200_000

@@ -22,7 +22,7 @@ const FALSE_ALARMS: f64 = 0.01;
 const MOST_STANDOUTS: usize = 40;
 
 /// A standout is the echo of a stronger one unless the two together save this many rows' loss, or
-/// this share of what the stronger leaves.
+/// this share, of the mean of their losses alone.
 const LEAST_GAIN: f64 = 1.0;
 const LEAST_SHARE: f64 = 0.1;
 
@@ -48,7 +48,8 @@ pub(super) fn find(explorer: &mut Explorer, cut: &Cut) -> Step<Vec<usize>> {
         let with_feature = explorer.current().flipped(feature);
         let pairs: Vec<_> = standouts.iter().map(|other| with_feature.flipped(other.0)).collect();
         let scores = explorer.score_subsets(&pairs)?;
-        let complements = |(&together, &(_, alone)): (&f64, &(usize, f64))| {
+        let complements = |(&together, &(_, stronger)): (&f64, &(usize, f64))| {
+            let alone = stronger.midpoint(loss);
             alone - cut.total_loss(together) > LEAST_GAIN.min(LEAST_SHARE * alone.abs())
         };
         if scores.iter().zip(&standouts).all(complements) {
