@@ -1,4 +1,5 @@
 from ._filters import relevance_redundancy as relevance_redundancy
+from ._halftone import comparison as comparison
 from ._motifs import logo as logo
 from ._motifs import site_positions as site_positions
 from ._motifs import spike_raster as spike_raster
