@@ -42,9 +42,7 @@ def scalar_sampler(codes, starts, size, width, sweeps):
             counts[k, letter] += change
             matrix[k, letter] = gains[counts[k, letter], letter]
 
-    sites = np.array(
-        [np.random.randint(starts[i], starts[i + 1] - width + 1) for i in range(count)]
-    )  # noqa: NPY002
+    sites = starts[:-1].copy()
     for site in sites:
         add(site, 1)
     refractory, gain = np.ones(len(codes), np.float32), np.float32(1 / width)

@@ -30,6 +30,9 @@ const MANY_SITES: f64 = 40.0;
 const STRETCH_GROWTH: f64 = 1.7;
 const GREATEST_STRETCH: f64 = 12.0;
 
+/// A motif that has faded to under two sites loses this for each, or it would beat any faint one.
+const COST_OF_A_MISSING_SITE: f64 = 8.0;
+
 /// The prior on the expected number of sites, when any number is allowed: a wide Gamma.
 const SITES_SHAPE: f64 = 0.5;
 const SITES_RATE: f64 = 0.02;
@@ -114,7 +117,8 @@ fn step(
     let core = margin..margin + model.width();
     let (family, column_evidence) = best_family(&columns[core.clone()]);
     let evidence = column_evidence + placement_evidence(&tally, &scorer, problem)
-        - log(problem.widths.clone().count() as f64);
+        - log(problem.widths.clone().count() as f64)
+        - COST_OF_A_MISSING_SITE * (2.0 - sites).max(0.0);
 
     // Many sites need no help from the prior, whose fixed profiles would hold EM back.
     let has_many = sites > MANY_SITES;
@@ -137,7 +141,7 @@ fn step(
     let model =
         Model::new(problem.alphabet, probabilities, sites, totals.sequences, totals.windows);
     Ok(Step {
-        next: Candidate { model, evidence: if sites > 0.0 { evidence } else { f64::MIN }, sites },
+        next: Candidate { model, evidence, sites },
         log_likelihood: totals.log_partition + normalizer,
         keeps_edges: kept == core,
     })
@@ -169,7 +173,7 @@ fn placement_evidence(tally: &Tally, scorer: &Scorer, problem: &Problem) -> f64 
         SiteModel::AnyNumber => {
             lgamma(sites + SITES_SHAPE) - lgamma(SITES_SHAPE) + SITES_SHAPE * log(SITES_RATE)
                 - (sites + SITES_SHAPE) * log(1.0 + SITES_RATE)
-                - sites * log(totals.windows)
+                - sites * log(totals.windows.max(1.0))
         }
     };
     totals.log_partition - score * NATS_PER_UNIT - sites * scorer.log_odds + number_of_sites

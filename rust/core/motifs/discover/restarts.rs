@@ -156,25 +156,25 @@ fn run_sweeps<S: Simd>(
     sweeps: usize,
     fatigue: i16,
 ) {
+    let mut scores = vec![0; sampler.biases.len()];
     for _ in 0..sweeps {
         for (index, neurons) in sampler.first_neurons.windows(2).enumerate() {
             let Some(current) = alignment.lift(index) else { continue };
             let codes = sampler.arena.sequences.padded(index);
             let biases = &sampler.biases[neurons[0]..neurons[1]];
             let refractory = &mut refractory[neurons[0]..neurons[1]];
-            let winner = find_winner(simd, alignment.matrix(), codes, biases, refractory);
+            let winner =
+                find_winner(simd, alignment.matrix(), codes, biases, refractory, &mut scores);
             let winner = if biases[winner] == IMPOSSIBLE { current } else { winner };
             refractory[winner] = refractory[winner].saturating_sub(fatigue);
-            let score = |at: usize| {
-                i32::from(alignment.matrix().score(&codes[at..])) + i32::from(biases[at])
-            };
-            let gain = if winner == current { 0 } else { score(winner) - score(current) };
-            alignment.place(index, winner, gain);
+            alignment.place(index, winner, i32::from(scores[winner]) - i32::from(scores[current]));
         }
     }
 }
 
 /// The neuron with the highest state. Every neuron's refractory effect, which is negative, decays.
+///
+/// `biased` receives each window's score against the null model.
 #[inline(always)]
 fn find_winner<S: Simd>(
     simd: S,
@@ -182,19 +182,24 @@ fn find_winner<S: Simd>(
     codes: &[u8],
     biases: &[i16],
     refractory: &mut [i16],
+    biased: &mut [i16],
 ) -> usize {
     let (lanes, group) = (S::i16s::LEN, group_len::<S>());
     let mut places = S::i16s::from_fn(simd, |lane| lane as i16);
     let (mut highest, mut best_places) = (S::i16s::splat(simd, IMPOSSIBLE), places);
     let groups = biases.chunks_exact(group).zip(refractory.chunks_exact_mut(group));
-    for (index, (biases, refractory)) in groups.enumerate() {
+    for (index, ((biases, refractory), biased)) in
+        groups.zip(biased.chunks_exact_mut(group)).enumerate()
+    {
         let scores = matrix.score_group(simd, &codes[index * group..]);
         for (half, scores) in scores.into_iter().enumerate() {
             let bias = S::i16s::from_slice(simd, &biases[half * lanes..][..lanes]);
             let refractory = &mut refractory[half * lanes..][..lanes];
             let effect = S::i16s::from_slice(simd, refractory);
             (effect - (effect >> RECOVERY_SHIFT)).store_slice(refractory);
-            let state = scores.saturating_add(bias).saturating_add(effect);
+            let scores = scores.saturating_add(bias);
+            scores.store_slice(&mut biased[half * lanes..][..lanes]);
+            let state = scores.saturating_add(effect);
             best_places = state.simd_gt(highest).select(places, best_places);
             highest = highest.max(state);
             places += lanes as i16;

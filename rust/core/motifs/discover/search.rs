@@ -46,10 +46,11 @@ const RIVAL: f64 = 0.1;
 /// How much higher the power of the width is for a motif that is cut to its core.
 const TO_THE_CORE: f64 = 0.12;
 
-/// The best motif, and how many rounds of restarts it took.
+/// The best motif, and what it took.
 pub struct Found {
     pub best: Candidate,
-    pub rounds: usize,
+    /// The best evidence after each round of restarts.
+    pub history: Vec<f64>,
 }
 
 /// Searches with at most `most_rounds` rounds of restarts, and fewer if they are costly or agree.
@@ -64,10 +65,10 @@ pub fn search(data: &Dataset, most_rounds: usize, seed: u64, problem: &Problem) 
             follow_words(Words::Long, &[2], &mut candidates, data, problem)?;
         }
     }
-    let rounds = follow_restarts(&arena, most_rounds, seed, &mut candidates, data, problem)?;
+    let history = follow_restarts(&arena, most_rounds, seed, &mut candidates, data, problem)?;
     let best = best_of(&candidates);
     let best = if best.evidence > 0.0 { converge(best, data, problem)? } else { best.clone() };
-    Ok(Found { best, rounds })
+    Ok(Found { best, history })
 }
 
 /// The motif that the most over-represented word leads to.
@@ -124,7 +125,7 @@ fn follow_words(
     Ok(())
 }
 
-/// Explores the results of restarts, and returns the number of rounds.
+/// Explores the results of restarts, and returns the best evidence after each round.
 fn follow_restarts(
     arena: &Arena,
     most_rounds: usize,
@@ -132,7 +133,7 @@ fn follow_restarts(
     candidates: &mut Vec<Candidate>,
     data: &Dataset,
     problem: &Problem,
-) -> Result<usize> {
+) -> Result<Vec<f64>> {
     let mut widths = LADDER.map(|width| problem.allowed_width(width)).to_vec();
     widths.dedup();
     let sweep_cost = arena.sweep_cost(widths.iter().sum::<usize>() / widths.len());
@@ -142,8 +143,8 @@ fn follow_restarts(
     let sweeps = if is_clear { CHECKING_SWEEPS } else { SWEEPS };
     let cost = sweeps as f64 * sweep_cost + 1e5;
     let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
-    let allowed = affordable.clamp(1, most_rounds);
-    for round in 0..allowed {
+    let mut history = Vec::new();
+    for round in 0..affordable.clamp(1, most_rounds) {
         candidates.extend(problem.runtime.map(
             round * ROUND..(round + 1) * ROUND,
             cost,
@@ -161,11 +162,12 @@ fn follow_restarts(
                 }
             },
         )?);
+        history.push(best_of(candidates).evidence);
         if is_settled(candidates, round + 1, problem) {
-            return Ok(round + 1);
+            break;
         }
     }
-    Ok(allowed)
+    Ok(history)
 }
 
 /// Whether more restarts are unlikely to matter, because several have reached the best motif.

@@ -24,7 +24,7 @@ const SET_ASIDE: usize = 3;
 /// A motif is enriched if it is this much commoner than in the control and that is no accident,
 /// or if it is so much commoner that a small control need not prove it.
 const ENRICHED: f64 = 1.2;
-const ENRICHED_DEVIATIONS: f64 = 2.5;
+const ENRICHED_DEVIATIONS: f64 = 3.0;
 const PLAINLY_ENRICHED: f64 = 4.0;
 
 /// The state of a discovery between motifs.

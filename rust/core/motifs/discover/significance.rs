@@ -25,12 +25,23 @@ const MOST_LETTERS_SHUFFLED: usize = 50_000;
 
 /// After each batch of shuffles, a p-value outside its range is final.
 const BATCH: usize = 2;
-const UNDECIDED: [(f64, f64); 6] =
-    [(0.0, 0.5), (0.01, 0.25), (0.015, 0.2), (0.02, 0.15), (0.025, 0.12), (0.03, 0.1)];
+const UNDECIDED: [(f64, f64); 9] = [
+    (0.0, 0.6),
+    (0.01, 0.4),
+    (0.015, 0.3),
+    (0.02, 0.25),
+    (0.02, 0.2),
+    (0.025, 0.15),
+    (0.025, 0.12),
+    (0.03, 0.1),
+    (0.03, 0.08),
+];
 
-/// A shuffle gets at most this many rounds of restarts. A longer search of the data counts as that
-/// many more tries, which can only overstate its luck.
+/// A shuffle gets at most this many rounds of restarts.
 const ROUNDS_A_SHUFFLE: usize = 3;
+
+/// The share of the error rate that goes to what a longer search had found by then.
+const EARLY_SHARE: f64 = 0.6;
 
 /// Whether a motif is significant by its evidence alone.
 pub fn is_decisive(candidate: &Candidate) -> bool {
@@ -51,7 +62,7 @@ pub fn log10_pvalue(
         return Ok(bound);
     }
     let order = null.markov.order().max(usize::from(problem.alphabet.is_nucleic()));
-    let rounds = found.rounds.min(ROUNDS_A_SHUFFLE);
+    let rounds = found.history.len().min(ROUNDS_A_SHUFFLE);
     let mut nulls = Vec::new();
     loop {
         nulls.extend(problem.runtime.map(nulls.len()..nulls.len() + BATCH, 2e6, |index| {
@@ -61,12 +72,27 @@ pub fn log10_pvalue(
             shuffled.set_null(null, problem.runtime)?;
             Ok(search(&shuffled, rounds, rng.random(), problem)?.best.evidence)
         })?);
-        let pvalue = gumbel_tail(evidence, &nulls, found.rounds as f64 / rounds as f64);
+        let pvalue = pvalue_among(found, &nulls);
         let range = UNDECIDED.get(nulls.len() / BATCH - 1);
         if range.is_none_or(|(low, high)| !(*low..*high).contains(&pvalue)) {
             return Ok(bound.min(log(pvalue) / LN_10));
         }
     }
+}
+
+/// The p-value of a search, given the best evidence in each of some shuffles.
+///
+/// A search that was longer than theirs is tested twice. What it had found in as many rounds is
+/// like one more shuffle. All that it found is like the best of several, which can only overstate
+/// its luck.
+fn pvalue_among(found: &Found, nulls: &[f64]) -> f64 {
+    let (evidence, rounds) = (found.best.evidence, found.history.len());
+    if rounds <= ROUNDS_A_SHUFFLE {
+        return gumbel_tail(evidence, nulls, 1.0);
+    }
+    let early = gumbel_tail(found.history[ROUNDS_A_SHUFFLE - 1], nulls, 1.0 / EARLY_SHARE);
+    let draws = rounds as f64 / ROUNDS_A_SHUFFLE as f64 / (1.0 - EARLY_SHARE);
+    early.min(gumbel_tail(evidence, nulls, draws))
 }
 
 /// The chance that the best of `draws` more values from the Gumbel law of `sample` reaches `value`.

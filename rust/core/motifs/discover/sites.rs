@@ -51,10 +51,14 @@ pub fn suspected_sites(model: &Model, data: &Dataset, problem: &Problem) -> Resu
     Ok(suspects.map(|peak| peak.site).collect())
 }
 
-/// The number of likely sites, in any number a sequence, and the number of windows.
+/// The number of likely sites, as many a sequence as the model allows, and the number of windows.
 pub fn count_sites(model: &Model, data: &Dataset, problem: &Problem) -> Result<(f64, f64)> {
-    let (peaks, sums) = find_peaks(model, SiteModel::AnyNumber, data, problem)?;
-    Ok((peaks.iter().filter(|peak| peak.confidence >= 0.5).count() as f64, sums.windows))
+    let (mut peaks, sums) = find_peaks(model, SiteModel::AnyNumber, data, problem)?;
+    peaks.retain(|peak| peak.confidence >= 0.5);
+    if problem.site_model != SiteModel::AnyNumber {
+        peaks.dedup_by_key(|peak| peak.site.sequence);
+    }
+    Ok((peaks.len() as f64, sums.windows))
 }
 
 /// The peaks, in order.
