@@ -37,9 +37,14 @@ fn neuron_updates(criterion: &mut Criterion) {
         let (sequences, runtime) = (planted(alphabet, 30, 300), Runtime::new(1));
         for record_spikes in [false, true] {
             let options = sampler::Options { record_spikes, ..options };
-            group.bench_function(format!("{alphabet:?}/record_spikes={record_spikes}"), |bencher| {
-                bencher.iter(|| sampler::sample(black_box(&sequences), &options, &runtime).unwrap());
-            });
+            group.bench_function(
+                format!("{alphabet:?}/record_spikes={record_spikes}"),
+                |bencher| {
+                    bencher.iter(|| {
+                        sampler::sample(black_box(&sequences), &options, &runtime).unwrap()
+                    });
+                },
+            );
         }
     }
 }
@@ -53,7 +58,9 @@ fn discovery(criterion: &mut Criterion) {
         let options = discover::Options { both_strands, ..discover::Options::new(6..=30) };
         group.throughput(Throughput::Elements(sequences.total_length() as u64));
         group.bench_function(format!("{alphabet:?}/{count}x200"), |bencher| {
-            bencher.iter(|| discover::discover(black_box(&sequences), None, &options, &runtime).unwrap());
+            bencher.iter(|| {
+                discover::discover(black_box(&sequences), None, &options, &runtime).unwrap()
+            });
         });
     }
 }

@@ -145,9 +145,9 @@ def discover(
     ('TTGACGCATG', 30, True)
     """
     searched = as_sequences(sequences, alphabet, mask_lowercase=mask_lowercase, center=center)
-    letters = searched.alphabet
+    letters, compared = searched.alphabet, None
     if control is not None:
-        control = as_sequences(
+        compared = as_sequences(
             control, letters, mask_lowercase=mask_lowercase, center=center, argument="control"
         )
     if background_order is not None:
@@ -162,7 +162,7 @@ def discover(
         "background_order": background_order,
     }
     with Run("Discovering", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
-        found = _core.discover_motifs(searched, control, options, run)
+        found = _core.discover_motifs(searched, compared, options, run)
     warn_of_skipped(len(found["skipped"]), len(searched), widths[0])
     motifs = tuple(
         Motif(

@@ -1,4 +1,4 @@
-//! Finding motifs one after another: search, test, erase, polish, report.
+//! Finding motifs one after another: search, test, polish, report, erase.
 
 use rand::RngExt;
 
@@ -76,16 +76,18 @@ impl<'a> Session<'a> {
         for _ in 0..wanted.saturating_mul(SET_ASIDE + 1) {
             let Some((best, log10_pvalue)) = self.find_significant(seeds.random())? else { break };
             let is_enriched = self.is_enriched(&best.model)?;
-            let model = self.erase_and_polish(best)?;
+            let is_faint = !is_decisive(&best);
+            let model = if is_faint { best.model } else { self.polish(&best)? };
             let is_new =
                 models.iter().all(|old| old.holds(&model, self.options.both_strands) < SAME);
             if is_enriched && is_new && self.report(&model, log10_pvalue)? {
-                models.push(model);
+                models.push(model.clone());
                 self.runtime.advance(1)?;
             }
             if models.len() == wanted {
                 break;
             }
+            self.erase(&model, is_faint)?;
         }
         self.runtime.advance((wanted - models.len()) as u64)?;
         self.discovery.motifs.sort_by(|a, b| a.log10_pvalue.total_cmp(&b.log10_pvalue));
@@ -153,27 +155,39 @@ impl<'a> Session<'a> {
             || (ratio > ENRICHED && deviations > ENRICHED_DEVIATIONS))
     }
 
-    /// Erases a motif's sites, refits the null model without them, and refits the motif against it.
+    /// Refits the null model without a motif's sites, and then the motif against it.
     ///
     /// A null model that was fitted with the sites in has learned part of the motif.
-    fn erase_and_polish(&mut self, best: Candidate) -> Result<Model> {
+    fn polish(&mut self, best: &Candidate) -> Result<Model> {
         let problem = self.problem();
-        let mut before = self.unexplained.copy(self.runtime)?;
-        if !is_decisive(&best) {
-            // A faint motif has few suspects, and would be found again.
-            let sites = call_sites(&best.model, &self.unexplained, &problem)?;
-            self.unexplained.mask_sites(&sites, best.model.width(), self.runtime)?;
+        let without_sites = |data: &Dataset| {
+            let (mut rest, suspects) =
+                (data.copy(self.runtime)?, suspected_sites(&best.model, data, &problem)?);
+            rest.mask_sites(&suspects, best.model.width(), self.runtime).map(|()| rest)
+        };
+        let control = self.control.as_ref().map(without_sites).transpose()?;
+        self.null = fit_null(
+            &without_sites(&self.unexplained)?,
+            control.as_ref(),
+            self.options,
+            self.runtime,
+        )?;
+        self.unexplained.set_null(&self.null, self.runtime)?;
+        search::polish(best, &self.unexplained, self.problem())
+    }
+
+    /// Hides a motif from later searches. A faint one has few suspects, so its calls go too.
+    fn erase(&mut self, model: &Model, is_faint: bool) -> Result<()> {
+        let problem = self.problem();
+        if is_faint {
+            let sites = call_sites(model, &self.unexplained, &problem)?;
+            self.unexplained.mask_sites(&sites, model.width(), self.runtime)?;
         }
         for data in self.control.iter_mut().chain([&mut self.unexplained]) {
-            let suspects = suspected_sites(&best.model, data, &problem)?;
-            data.mask_sites(&suspects, best.model.width(), self.runtime)?;
+            let suspects = suspected_sites(model, data, &problem)?;
+            data.mask_sites(&suspects, model.width(), self.runtime)?;
         }
-        if !is_decisive(&best) {
-            return Ok(best.model);
-        }
-        self.null = fit_null(&self.unexplained, self.control.as_ref(), self.options, self.runtime)?;
-        before.set_null(&self.null, self.runtime)?;
-        search::polish(&best, &before, self.problem())
+        Ok(())
     }
 
     /// Calls a motif's sites in the whole input and, if it has any, adds it to the discovery.
