@@ -54,9 +54,12 @@ class Selector(SelectorMixin, BaseEstimator):
         X = as_tabular(X)
         table = encode_table(X)
         target = encode_target(y, table.n_rows, classes=classes)
-        if table.names is None:
-            self.n_features_in_ = table.n_columns
+        self.n_features_in_, names = table.n_columns, table.names
+        if names is None:
             vars(self).pop("feature_names_in_", None)
+        elif set(map(type, names)) == {str} and len(set(names)) == len(names):
+            # On a wide frame, validate_data takes longer to find this out than a filter to run.
+            self.feature_names_in_ = np.array(names, dtype=object)
         else:
             validate_data(self, X, y, skip_check_array=True)
         return table, target

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 #: Below this many rows, copying a frame's columns costs less than asking for a view of each.
 _ROWS_WORTH_A_VIEW = 4096
+#: Up to this many neighbouring columns are cheaper to take one by one.
+_FEW_COLUMNS = 2
 #: A column with this many distinct numbers is a measurement, whatever else it holds.
 _NUMBERS_OF_A_MEASUREMENT = 32
 
@@ -57,35 +59,55 @@ def sparse_blocks(X: Any) -> list[Block]:
 
 def pandas_blocks(frame: Any) -> Iterator[Block]:
     """The blocks of a pandas DataFrame."""
-    stop = 0
-    for dtype, run in itertools.groupby(frame.dtypes.tolist()):
-        start, stop = stop, stop + len(list(run))
-        part = frame if stop - start == frame.shape[1] else frame.iloc[:, start:stop]
-        if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and _is_cheap_as_one_array(part):
-            yield Block(_readable(part.to_numpy()))
-        else:
-            yield from (_pandas_column(column, name) for name, column in part.items())
+    for dtype, columns in _runs(frame.dtypes.tolist()):
+        is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        if is_numeric and len(columns) > _FEW_COLUMNS:
+            part = frame.iloc[:, columns.start : columns.stop]
+            if len(frame) < _ROWS_WORTH_A_VIEW or _is_one_array(part):
+                yield Block(_readable(part.to_numpy()))
+                continue
+        for column in columns:
+            series = frame.iloc[:, column]
+            yield _pandas_column(series, series.name)
 
 
 def other_frame_blocks(frame: Any) -> Iterator[Block]:
     """The blocks of a narwhals DataFrame, which stands for polars, PyArrow and their like."""
     import narwhals as nw
 
-    for column in frame.iter_columns():
-        dtype = column.dtype
-        if dtype.is_nested():
-            yield _array_column(np.fromiter(column.to_list(), object), column.name)
-        elif dtype == nw.Decimal or (dtype == nw.Boolean and column.null_count()):
-            yield Block(_readable(column.cast(nw.Float64).to_numpy()))
-        elif dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
-            yield Block(_readable(column.to_numpy()))
-        else:
-            yield _array_column(column.to_numpy(), column.name)
+    names, is_short = frame.columns, len(frame) < _ROWS_WORTH_A_VIEW
+    numeric = set(frame.select(nw.selectors.numeric()).columns if is_short else ())
+    for is_numeric, columns in _runs(name in numeric for name in names):
+        if is_numeric:
+            part = frame if len(columns) == len(names) else frame[:, columns.start : columns.stop]
+            if (cells := part.to_numpy()).dtype.kind in "iuf":
+                yield Block(_readable(cells))
+                continue
+        yield from (_other_column(frame.get_column(names[column])) for column in columns)
 
 
-def _is_cheap_as_one_array(part: Any) -> bool:
-    if len(part) < _ROWS_WORTH_A_VIEW:
-        return True
+def _runs(values: Iterable[Any]) -> Iterator[tuple[Any, range]]:
+    """Each run of equal values, with its positions."""
+    stop = 0
+    for value, run in itertools.groupby(values):
+        start, stop = stop, stop + len(list(run))
+        yield value, range(start, stop)
+
+
+def _other_column(column: Any) -> Block:
+    import narwhals as nw
+
+    dtype = column.dtype
+    if dtype.is_nested():
+        return _array_column(np.fromiter(column.to_list(), object), column.name)
+    if dtype.is_decimal() or (dtype.is_boolean() and column.null_count()):
+        return Block(_readable(column.cast(nw.Float64).to_numpy()))
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+        return Block(_readable(column.to_numpy()))
+    return _array_column(column.to_numpy(), column.name)
+
+
+def _is_one_array(part: Any) -> bool:
     first, last = (part.iloc[:, end].to_numpy().base for end in (0, -1))
     return first is not None and first is last
 

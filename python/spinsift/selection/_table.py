@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -71,14 +72,14 @@ class Table:
         if self.n_rows < _FEWEST_IDENTIFIED_ROWS:
             return []
         found = set(_core.row_counters(self))
+        named = [at for at, name in enumerate(self.names or ()) if _is_identifier_name(name)]
         for start, block in self.placed_blocks():
             if block.levels == self.n_rows:
                 found.add(start)
-            elif self.names is not None and block.levels is None and block.sparse is None:
+            elif named and block.levels is None and block.sparse is None:
                 cells = block.cells.reshape(self.n_rows, -1)
-                for column, name in enumerate(self.names[start : start + block.width]):
-                    if _IDENTIFIER_NAME.fullmatch(str(name)) and _is_key(cells[:, column]):
-                        found.add(start + column)
+                inside = named[bisect_left(named, start) : bisect_left(named, start + block.width)]
+                found.update(column for column in inside if _is_key(cells[:, column - start]))
         return sorted(found)
 
     def set_aside(self, run: Run) -> dict[int, str]:
@@ -242,6 +243,12 @@ def _look_like_classes(found: NDArray[Any], counts: NDArray[np.intp]) -> bool:
 
 def _is_whole(values: NDArray[Any]) -> bool:
     return values.dtype.kind != "f" or bool((values == np.floor(values)).all())
+
+
+def _is_identifier_name(name: object) -> bool:
+    # Nearly every name fails the first test, which is far quicker.
+    is_likely = isinstance(name, str) and (name[:1] in "iIrRuU" or name[-1] in "dD")
+    return is_likely and _IDENTIFIER_NAME.fullmatch(str(name)) is not None
 
 
 def _is_key(values: NDArray[Any]) -> bool:

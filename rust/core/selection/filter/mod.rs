@@ -18,6 +18,7 @@ mod moments;
 pub mod mrmr;
 mod numeric;
 mod partition;
+mod scorer;
 mod set_criterion;
 mod significance;
 mod stopping;

@@ -16,6 +16,9 @@ use crate::{Result, Runtime, ensure, memory};
 const STRIP_WIDTH: usize = 1024;
 const BAND_ROWS: usize = 4096;
 
+/// Rows of one class that are added up before their sums are stored.
+const ROWS_AT_ONCE: usize = 4;
+
 /// A sum of squares below this share of the total is rounding error.
 const ROUNDING: f64 = 1e-13;
 
@@ -305,6 +308,7 @@ struct Band<'a> {
     block: &'a Block<'a>,
     first: usize,
     width: usize,
+    /// Places in the order by group.
     rows: Range<usize>,
 }
 
@@ -317,16 +321,27 @@ fn sum_band<S: Simd>(
     sums: &mut [Sums<[f64; 8]>],
 ) {
     let row_stride = band.block.row_major_stride().expect("a band is row-major");
-    let (origins, mut values) = (origins.as_chunks::<8>().0, vec![0.0; origins.len()]);
-    for row in band.rows.clone() {
-        let tile = Tile { lines: &[row * row_stride + band.first], length: band.width, stride: 1 };
-        band.block.cells.copy_numbers(simd.level(), tile, &mut values, band.width);
-        let target = f64x8::splat(simd, rows.numbers[row]);
-        let sums = &mut sums[rows.group(row) * origins.len()..];
-        for ((values, origins), sums) in values.as_chunks().0.iter().zip(origins).zip(sums) {
-            let deviations =
-                f64x8::load_array_ref(simd, values) - f64x8::load_array_ref(simd, origins);
-            sums.add(simd, deviations, target);
+    let (pitch, origins) = (origins.len(), origins.as_chunks::<8>().0);
+    let mut values = vec![0.0; ROWS_AT_ONCE * pitch];
+    let same_group =
+        |&ours: &u32, &theirs: &u32| rows.group(ours as usize) == rows.group(theirs as usize);
+    let groups = rows.order[band.rows.clone()].chunk_by(same_group);
+    for members in groups.flat_map(|group| group.chunks(ROWS_AT_ONCE)) {
+        let (mut lines, mut targets) = ([0; ROWS_AT_ONCE], [0.0; ROWS_AT_ONCE]);
+        for (at, &row) in members.iter().enumerate() {
+            lines[at] = row as usize * row_stride + band.first;
+            targets[at] = rows.numbers[row as usize];
+        }
+        let tile = Tile { lines: &lines[..members.len()], length: band.width, stride: 1 };
+        band.block.cells.copy_numbers(simd.level(), tile, &mut values, pitch);
+        let sums = &mut sums[rows.group(members[0] as usize) * origins.len()..];
+        for (vector, (origins, stored)) in origins.iter().zip(sums).enumerate() {
+            let (origins, mut sums) = (f64x8::load_array_ref(simd, origins), *stored);
+            for (at, &target) in targets[..members.len()].iter().enumerate() {
+                let cells = f64x8::from_slice(simd, &values[at * pitch + 8 * vector..][..8]);
+                sums.add(simd, cells - origins, f64x8::splat(simd, target));
+            }
+            *stored = sums;
         }
     }
 }

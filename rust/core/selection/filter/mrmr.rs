@@ -5,10 +5,11 @@
 
 use super::binning::Binning;
 use super::correlation::Correlation;
+use super::greedy::Greedy;
 pub use super::greedy::Step;
-use super::greedy::{Greedy, Rule, Scoring};
 use super::information::{Information, TermKind};
 use super::measure::{Guard, Measure, Standing, useless};
+use super::scorer::{Rule, Scoring};
 use super::set_criterion::SetCriterion;
 use super::stopping::Informative;
 use crate::selection::search::{self, Goal, Plan};

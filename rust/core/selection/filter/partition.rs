@@ -42,9 +42,9 @@ pub fn fill_plane(plane: &mut [u64], row_count: usize) {
 }
 
 impl Partition {
-    /// Takes planes of `words` words that do not overlap, and drops the empty ones.
+    /// Copies planes of `words` words that do not overlap, less the empty ones.
     #[inline(always)]
-    pub fn from_planes(mut planes: Vec<u64>, words: usize) -> Self {
+    pub fn from_planes(planes: &mut [u64], words: usize) -> Result<Self> {
         let mut sizes = Vec::with_capacity(planes.len() / words);
         for start in (0..planes.len()).step_by(words) {
             let mut size = 0;
@@ -58,8 +58,9 @@ impl Partition {
                 sizes.push(size);
             }
         }
-        planes.truncate(sizes.len() * words);
-        Self { sizes, members: Members::Planes(planes) }
+        let mut kept = memory::reserved(sizes.len() * words, WHAT)?;
+        kept.extend_from_slice(&planes[..sizes.len() * words]);
+        Ok(Self { sizes, members: Members::Planes(kept) })
     }
 
     /// Groups the rows by their codes, which are below `levels`.
@@ -178,7 +179,7 @@ impl Partition {
                     planes.extend(ours.iter().zip(theirs).map(|(ours, theirs)| ours & theirs));
                 }
             }
-            return Ok(Self::from_planes(planes, words));
+            return Self::from_planes(&mut planes, words);
         }
         let mut codes = self.codes()?;
         let mut pairs = FxHashMap::default();

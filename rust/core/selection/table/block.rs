@@ -84,17 +84,27 @@ pub struct Tile<'a> {
 impl Tile<'_> {
     /// Converts run `i` into the start of `out[i * pitch..]`.
     #[inline(always)]
-    fn copy<C: Copy, T>(self, cells: &[C], out: &mut [T], pitch: usize, convert: impl Fn(C) -> T) {
+    fn copy<C: Copy, T, const LANES: usize>(
+        self,
+        cells: &[C],
+        out: &mut [T],
+        pitch: usize,
+        convert: impl Fn(C) -> T,
+    ) {
         for (&start, out) in self.lines.iter().zip(out.chunks_mut(pitch)) {
             let (cells, out) = (&cells[start..], &mut out[..self.length]);
-            if self.stride == 1 {
-                for (out, &cell) in out.iter_mut().zip(cells) {
-                    *out = convert(cell);
-                }
-            } else {
+            if self.stride != 1 {
                 for (at, out) in out.iter_mut().enumerate() {
                     *out = convert(cells[at * self.stride]);
                 }
+            } else if self.length == LANES {
+                // A loop of unknown length would not be vectorised for so few cells.
+                out[..LANES]
+                    .iter_mut()
+                    .zip(&cells[..LANES])
+                    .for_each(|(out, &x)| *out = convert(x));
+            } else {
+                out.iter_mut().zip(cells).for_each(|(out, &cell)| *out = convert(cell));
             }
         }
     }
@@ -113,7 +123,7 @@ impl Cells<'_> {
     pub fn copy_numbers(self, level: Level, tile: Tile, out: &mut [f64], pitch: usize) {
         #[simd]
         fn copy<S: Simd>(_: S, cells: Cells, tile: Tile, out: &mut [f64], pitch: usize) {
-            with_cells!(cells, values => tile.copy(values, out, pitch, Cell::widen));
+            with_cells!(cells, values => tile.copy::<_, _, 8>(values, out, pitch, Cell::widen));
         }
         dispatch!(level, simd => copy(simd, self, tile, out, pitch));
     }
@@ -122,7 +132,7 @@ impl Cells<'_> {
     pub fn copy_bytes(self, level: Level, tile: Tile, out: &mut [u8], pitch: usize) {
         #[simd]
         fn copy<S: Simd>(_: S, bytes: &[u8], flip: u8, tile: Tile, out: &mut [u8], pitch: usize) {
-            tile.copy(bytes, out, pitch, |byte| byte ^ flip);
+            tile.copy::<_, _, 64>(bytes, out, pitch, |byte| byte ^ flip);
         }
         let (bytes, flip) = match self {
             Self::I8(values) => (bytemuck::cast_slice(values), 0x80),

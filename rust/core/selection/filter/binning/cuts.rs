@@ -9,7 +9,7 @@ use rand::RngExt;
 use crate::random;
 
 /// The number of quantile bins. It is odd, so that ties can lean towards a middle bin.
-const BINS: usize = 5;
+pub const BINS: usize = 5;
 
 /// Up to this many rows, the cuts are taken from all of them. Beyond it, from a sample.
 const MOST_SORTED_ROWS: usize = 4096;
@@ -31,41 +31,37 @@ pub fn decides(deciding: &[usize], row_count: usize, row: usize) -> bool {
     deciding[stretch as usize] == row
 }
 
+/// Appends cuts that give each of the ascending distinct `values` a level.
+///
+/// If they come from a sample, the numbers between them get levels too.
+pub fn cut_by_value(values: impl Iterator<Item = f64>, is_sample: bool, cuts: &mut Vec<f64>) {
+    if is_sample {
+        cuts.extend(values.flat_map(|value| [value, value.next_up()]));
+    } else {
+        cuts.extend(values.skip(1));
+    }
+}
+
 /// The ascending numbers of a column at its [`deciding_rows`], without the missing ones.
 pub struct Sorted<F: Fn(usize) -> f64> {
     pub at: F,
     pub len: usize,
-    /// Whether the column has other rows, which may hold other numbers.
-    pub is_sample: bool,
 }
 
 impl<F: Fn(usize) -> f64> Sorted<F> {
-    /// Appends cuts that give each value a level and returns their number, if it is `most` or less.
-    pub fn cut_by_value(&self, most: usize, cuts: &mut Vec<f64>) -> Option<usize> {
-        let before = cuts.len();
-        let (mut position, mut count) = (0, 0);
-        while position < self.len {
-            if count == most {
-                cuts.truncate(before);
-                return None;
-            }
-            let value = (self.at)(position);
-            if self.is_sample {
-                cuts.extend([value, value.next_up()]);
-            } else if position > 0 {
-                cuts.push(value);
-            }
-            position = self.count_while(position, |other| other <= value);
-            count += 1;
-        }
-        Some(count)
+    /// The distinct numbers.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        let next = |&start: &usize| {
+            let value = (self.at)(start);
+            Some(self.count_while(start, |other| other <= value)).filter(|&end| end < self.len)
+        };
+        std::iter::successors((self.len > 0).then_some(0), next).map(&self.at)
     }
 
     /// Appends cuts for quantile bins, in any order. A value that overfills a bin stands alone.
+    ///
+    /// There must be more distinct numbers than bins.
     pub fn cut_by_quantile(&self, cuts: &mut Vec<f64>) {
-        if self.cut_by_value(BINS, cuts).is_some() {
-            return;
-        }
         for bin in 1..BINS {
             let value = (self.at)(bin * self.len / BINS);
             let start = self.count_while(0, |other| other < value);

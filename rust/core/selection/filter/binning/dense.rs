@@ -8,8 +8,8 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::cuts::Sorted;
-use super::lanes::{Lane, compare, sort_columns, transpose_bits};
+use super::cuts::{BINS, Sorted, cut_by_value};
+use super::lanes::{Lane, compare, lowest_values, sort_columns, transpose_bits};
 use super::{Binner, Binning};
 use crate::selection::filter::partition::{Partition, fill_plane, plane_words};
 use crate::selection::table::{Block, Tile};
@@ -33,12 +33,19 @@ pub struct Strip<'a> {
     pub column_stride: usize,
 }
 
-/// A column on its way to a partition.
+/// The cuts of a strip's columns, and the planes that comparing with them fills.
+struct Drafts<T> {
+    cuts: Vec<T>,
+    columns: Vec<Draft>,
+    /// For each column in turn: a plane for its lowest level, then the rows that reach each cut.
+    planes: Vec<u64>,
+}
+
 struct Draft {
     /// Its ascending cuts, among those of the strip.
     cuts: Range<usize>,
-    /// All rows, then the rows that reach each cut.
-    planes: Vec<u64>,
+    /// Its words among the planes.
+    words: Range<usize>,
     /// How many levels it has if the cuts part all of its values, where they must.
     values: Option<usize>,
 }
@@ -46,50 +53,71 @@ struct Draft {
 impl Strip<'_> {
     /// The partition of each column, or `None` where cuts cannot give each value its own level.
     pub fn bin<T: Lane>(&self) -> Result<Vec<Option<Partition>>> {
-        let (cuts, mut drafts) = self.draft::<T>()?;
+        let mut drafts = Drafts::<T> { cuts: Vec::new(), columns: Vec::new(), planes: Vec::new() };
+        let mut sample = vec![T::zeroed(); self.binner.deciding_rows.len() * T::COUNT];
+        for first in self.columns.clone().step_by(T::COUNT) {
+            self.cut(first..self.columns.end.min(first + T::COUNT), &mut sample, &mut drafts);
+        }
+        let words = drafts.columns.last().map_or(0, |last| last.words.end);
+        drafts.planes = memory::zeroed(words, "the binned table")?;
         let level = self.binner.runtime.simd();
         if self.block.row_major_stride().is_some() {
-            dispatch!(level, simd => compare_rows(simd, self, &cuts, &mut drafts))?;
+            dispatch!(level, simd => compare_rows(simd, self, &mut drafts))?;
         } else {
-            dispatch!(level, simd => compare_columns(simd, self, &cuts, &mut drafts))?;
+            dispatch!(level, simd => compare_columns(simd, self, &mut drafts))?;
         }
-        Ok(dispatch!(level, simd => finish(simd, self, drafts)))
+        dispatch!(level, simd => finish(simd, self, &drafts.columns, &mut drafts.planes))
     }
 
-    fn draft<T: Lane>(&self) -> Result<(Vec<T>, Vec<Draft>)> {
-        let (rows, level) = (&self.binner.deciding_rows, self.binner.runtime.simd());
-        let row_count = self.binner.row_count;
-        let words = plane_words(row_count);
-        let mut sample = vec![T::zeroed(); rows.len() * T::COUNT];
-        let (mut cuts, mut column_cuts, mut lines) = (Vec::new(), Vec::new(), Vec::new());
-        let mut drafts = Vec::with_capacity(self.columns.len());
-        for first in self.columns.clone().step_by(T::COUNT) {
-            let length = T::COUNT.min(self.columns.end - first);
-            lines.clear();
-            lines.extend(rows.iter().map(|row| row * self.row_stride + first * self.column_stride));
-            let tile = Tile { lines: &lines, length, stride: self.column_stride };
-            T::copy(self.block.cells, level, tile, &mut sample, T::COUNT);
-            let missing = self.send_missing_last(&mut sample);
-            sort_columns(level, &mut sample);
-            for lane in 0..length {
-                let sorted = Sorted {
-                    at: |position| sample[position * T::COUNT + lane].into(),
-                    len: rows.len() - missing[lane] as usize,
-                    is_sample: rows.len() < row_count,
-                };
-                let values = self.cut(&sorted, &mut column_cuts);
-                let start = cuts.len();
-                cuts.extend(column_cuts.iter().filter_map(|&cut| T::reaching(cut)));
-                let mut planes = memory::zeroed((1 + cuts.len() - start) * words, "bit planes")?;
-                fill_plane(&mut planes, row_count);
-                drafts.push(Draft { cuts: start..cuts.len(), planes, values });
+    /// Finds the cuts of as many columns as fill a vector. It sorts only if one has many values.
+    fn cut<T: Lane>(&self, columns: Range<usize>, sample: &mut [T], drafts: &mut Drafts<T>) {
+        let Binner { binning, row_count, deciding_rows: rows, runtime } = self.binner;
+        let start = columns.start * self.column_stride;
+        let lines: Vec<usize> = rows.iter().map(|row| start + row * self.row_stride).collect();
+        let tile = Tile { lines: &lines, length: columns.len(), stride: self.column_stride };
+        T::copy(self.block.cells, runtime.simd(), tile, sample, T::COUNT);
+
+        let by_value = *binning == Binning::ByValue;
+        let most = if by_value { MOST_VALUES_TO_CUT } else { BINS };
+        let (mut values, mut cuts) =
+            (Vec::with_capacity((most + 1) * T::COUNT), Vec::with_capacity(4 * most));
+        let counts = lowest_values(runtime.simd(), sample, most + 1, &mut values);
+        let mut missing = None;
+        for (lane, count) in counts[..columns.len()].iter().map(|&count| count as usize).enumerate()
+        {
+            cuts.clear();
+            if count <= most {
+                let values = (0..count).map(|rank| values[rank * T::COUNT + lane].into());
+                cut_by_value(values, rows.len() < *row_count, &mut cuts);
+            } else if !by_value {
+                let len =
+                    rows.len() - missing.get_or_insert_with(|| self.sort(sample))[lane] as usize;
+                let at = |position: usize| sample[position * T::COUNT + lane].into();
+                Sorted { at, len }.cut_by_quantile(&mut cuts);
+                cuts.sort_unstable_by(f64::total_cmp);
+            }
+            self.add_draft(&cuts, by_value.then_some(count), drafts);
+        }
+    }
+
+    fn add_draft<T: Lane>(&self, cuts: &[f64], values: Option<usize>, drafts: &mut Drafts<T>) {
+        let (start, are_floats) = (drafts.cuts.len(), self.block.cells.are_floats());
+        drafts.cuts.extend(are_floats.then_some(T::LOWEST));
+        for &cut in cuts {
+            let is_whole = cut == cut as i64 as f64;
+            let cut = T::reaching(if are_floats || is_whole { cut } else { cut.ceil() });
+            if cut != drafts.cuts[start..].last().copied() {
+                drafts.cuts.extend(cut);
             }
         }
-        Ok((cuts, drafts))
+        let cuts = start..drafts.cuts.len();
+        let first = drafts.columns.last().map_or(0, |last| last.words.end);
+        let words = first..first + (cuts.len() + 1) * plane_words(self.binner.row_count);
+        drafts.columns.push(Draft { cuts, words, values });
     }
 
-    /// Makes each NaN sort last, and counts them for each column.
-    fn send_missing_last<T: Lane>(&self, sample: &mut [T]) -> [u32; 64] {
+    /// Sorts each column with its NaNs last, and counts those.
+    fn sort<T: Lane>(&self, sample: &mut [T]) -> [u32; 64] {
         let mut missing = [0; 64];
         let is_missing = |value: T| value.into().is_nan();
         if self.block.cells.are_floats() && sample.iter().fold(false, |any, &v| any | is_missing(v))
@@ -101,38 +129,15 @@ impl Strip<'_> {
                 missing[at % T::COUNT] += 1;
             }
         }
+        sort_columns(self.binner.runtime.simd(), sample);
         missing
-    }
-
-    /// Sets `cuts`, and returns the [`Draft::values`] to expect.
-    fn cut(&self, sorted: &Sorted<impl Fn(usize) -> f64>, cuts: &mut Vec<f64>) -> Option<usize> {
-        cuts.clear();
-        let values = match self.binner.binning {
-            Binning::Quantile => {
-                sorted.cut_by_quantile(cuts);
-                None
-            }
-            Binning::ByValue => Some(sorted.cut_by_value(MOST_VALUES_TO_CUT, cuts).unwrap_or(0)),
-        };
-        if self.block.cells.are_floats() {
-            cuts.insert(0, f64::NEG_INFINITY);
-        } else {
-            cuts.iter_mut().for_each(|cut| *cut = cut.ceil());
-        }
-        cuts.sort_unstable_by(f64::total_cmp);
-        cuts.dedup();
-        values
     }
 }
 
 /// Compares 64 rows at a time, with each column in its own lane.
 #[simd]
-fn compare_rows<S: Simd, T: Lane>(
-    simd: S,
-    strip: &Strip,
-    cuts: &[T],
-    drafts: &mut [Draft],
-) -> Result<()> {
+fn compare_rows<S: Simd, T: Lane>(simd: S, strip: &Strip, drafts: &mut Drafts<T>) -> Result<()> {
+    let Drafts { cuts, columns: drafts, planes } = drafts;
     let (row_count, runtime) = (strip.binner.row_count, strip.binner.runtime);
     let words = plane_words(row_count);
     let pitch = drafts.len().next_multiple_of(64);
@@ -147,14 +152,14 @@ fn compare_rows<S: Simd, T: Lane>(
             std::array::from_fn(|row| (64 * word + row) * strip.row_stride + strip.columns.start);
         let tile = Tile { lines: &lines[..height], length: drafts.len(), stride: 1 };
         T::copy(strip.block.cells, runtime.simd(), tile, &mut values, pitch);
-        for (square, drafts) in drafts.chunks_mut(64).enumerate() {
+        for (square, drafts) in drafts.chunks(64).enumerate() {
             for (cut, lanes) in squares[square].iter().enumerate() {
                 let mut bits = [0; 64];
                 compare(simd, &values[64 * square..], pitch, lanes, &mut bits[..height]);
                 transpose_bits(&mut bits);
-                for (draft, bits) in drafts.iter_mut().zip(bits) {
-                    if let Some(word) = draft.planes.get_mut((cut + 1) * words + word) {
-                        *word = bits;
+                for (draft, &bits) in drafts.iter().zip(&bits) {
+                    if cut < draft.cuts.len() {
+                        planes[draft.words.start + (cut + 1) * words + word] = bits;
                     }
                 }
             }
@@ -177,24 +182,21 @@ fn cuts_by_lane<T: Lane>(cuts: &[T], drafts: &[Draft]) -> Vec<[T; 64]> {
 
 /// Compares a run of one column at a time, with each row in its own lane.
 #[simd]
-fn compare_columns<S: Simd, T: Lane>(
-    simd: S,
-    strip: &Strip,
-    cuts: &[T],
-    drafts: &mut [Draft],
-) -> Result<()> {
+fn compare_columns<S: Simd, T: Lane>(simd: S, strip: &Strip, drafts: &mut Drafts<T>) -> Result<()> {
+    let Drafts { cuts, columns: drafts, planes } = drafts;
     let (row_count, runtime) = (strip.binner.row_count, strip.binner.runtime);
     let words = plane_words(row_count);
     let mut values = vec![T::zeroed(); RUN_LENGTH.min(row_count.next_multiple_of(64))];
     for top in (0..row_count).step_by(RUN_LENGTH) {
         runtime.check()?;
         let length = RUN_LENGTH.min(row_count - top);
-        for (column, draft) in strip.columns.clone().zip(&mut *drafts) {
+        for (column, draft) in strip.columns.clone().zip(&*drafts) {
             let lines = [top * strip.row_stride + column * strip.column_stride];
             let tile = Tile { lines: &lines, length, stride: strip.row_stride };
             T::copy(strip.block.cells, runtime.simd(), tile, &mut values, length);
             for (at, &cut) in cuts[draft.cuts.clone()].iter().enumerate() {
-                let out = &mut draft.planes[(at + 1) * words + top / 64..][..length.div_ceil(64)];
+                let out = &mut planes[draft.words.start + (at + 1) * words + top / 64..]
+                    [..length.div_ceil(64)];
                 compare(simd, &values, 64, &[cut; 64], out);
             }
         }
@@ -204,11 +206,18 @@ fn compare_columns<S: Simd, T: Lane>(
 
 /// Turns the planes of rows that reach each cut into the planes of the levels.
 #[simd]
-fn finish<S: Simd>(_: S, strip: &Strip, drafts: Vec<Draft>) -> Vec<Option<Partition>> {
+fn finish<S: Simd>(
+    _: S,
+    strip: &Strip,
+    drafts: &[Draft],
+    planes: &mut [u64],
+) -> Result<Vec<Option<Partition>>> {
     let row_count = strip.binner.row_count;
     let words = plane_words(row_count);
     let mut partitions = Vec::with_capacity(drafts.len());
-    for Draft { mut planes, values, .. } in drafts {
+    for Draft { words: place, values, .. } in drafts {
+        let planes = &mut planes[place.clone()];
+        fill_plane(planes, row_count);
         for start in (words..planes.len()).step_by(words) {
             let (lower, higher) = planes[start - words..start + words].split_at_mut(words);
             for (lower, higher) in lower.iter_mut().zip(higher) {
@@ -217,9 +226,9 @@ fn finish<S: Simd>(_: S, strip: &Strip, drafts: Vec<Draft>) -> Vec<Option<Partit
             }
         }
         let has_missing = strip.block.cells.are_floats() && planes[..words].iter().any(|&w| w != 0);
-        let partition = Partition::from_planes(planes, words);
+        let partition = Partition::from_planes(planes, words)?;
         let levels = values.map(|values| values + usize::from(has_missing));
         partitions.push(levels.is_none_or(|levels| levels == partition.len()).then_some(partition));
     }
-    partitions
+    Ok(partitions)
 }

@@ -10,6 +10,7 @@ use crate::selection::table::{Cells, Tile};
 pub trait Lane: Copy + PartialOrd + Zeroable + Into<f64> {
     /// How many fill a vector.
     const COUNT: usize = 64 / size_of::<Self>();
+    const LOWEST: Self;
     const HIGHEST: Self;
     type Vector<S: Simd>: SimdBase<S, Element = Self>;
 
@@ -20,6 +21,7 @@ pub trait Lane: Copy + PartialOrd + Zeroable + Into<f64> {
 }
 
 impl Lane for f64 {
+    const LOWEST: Self = f64::NEG_INFINITY;
     const HIGHEST: Self = f64::INFINITY;
     type Vector<S: Simd> = f64x8<S>;
 
@@ -33,6 +35,7 @@ impl Lane for f64 {
 }
 
 impl Lane for u8 {
+    const LOWEST: Self = 0;
     const HIGHEST: Self = u8::MAX;
     type Vector<S: Simd> = u8x64<S>;
 
@@ -43,6 +46,43 @@ impl Lane for u8 {
     fn reaching(cut: f64) -> Option<Self> {
         (cut <= 255.0).then_some(cut as u8)
     }
+}
+
+/// Finds up to `most` of the lowest distinct values in each column of rows one vector wide.
+///
+/// Row `i` of `values` gets the `i`th of each column, and the result says how many each has.
+pub fn lowest_values<T: Lane>(
+    level: Level,
+    rows: &[T],
+    most: usize,
+    values: &mut Vec<T>,
+) -> [u8; 64] {
+    #[simd]
+    fn kernel<S: Simd, T: Lane>(simd: S, rows: &[T], most: usize, values: &mut Vec<T>) -> [u8; 64] {
+        let highest = T::Vector::splat(simd, T::HIGHEST);
+        let (mut last, mut counts) = (T::Vector::splat(simd, T::LOWEST), [0; 64]);
+        for pass in 0..most {
+            let (mut lowest, mut other, mut found) = (highest, highest, highest.simd_ne(highest));
+            for row in rows.chunks_exact(T::COUNT) {
+                let row = T::Vector::from_slice(simd, row);
+                let is_new = if pass == 0 { row.simd_ge(last) } else { row.simd_gt(last) };
+                (lowest, other) = (other, lowest.min(is_new.select(row, highest)));
+                found |= is_new;
+            }
+            let found = found.to_bitmask();
+            if found == 0 {
+                break;
+            }
+            last = lowest.min(other);
+            values.extend_from_slice(last.as_slice());
+            for (lane, count) in counts[..T::COUNT].iter_mut().enumerate() {
+                *count += (found >> lane & 1) as u8;
+            }
+        }
+        counts
+    }
+    values.clear();
+    dispatch!(level, simd => kernel(simd, rows, most, values))
 }
 
 /// Sorts each column of rows that are one vector wide and hold no NaN.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::partition::Partition;
 use crate::selection::table::{Block, Layout, Table, Target};
 use crate::{Result, Runtime, memory};
-use cuts::Sorted;
+use cuts::{BINS, Sorted, cut_by_value};
 use dense::Strip;
 
 /// The most levels that pooling leaves a column of categories.
@@ -43,14 +43,17 @@ impl<'a> Binner<'a> {
 
     /// Bins every column.
     pub fn table(&self, table: &Table) -> Result<Vec<Partition>> {
-        let width = |block: &Block| match block.row_major_stride() {
-            Some(_) if block.cells.are_bytes() => 256,
-            Some(_) => 128,
-            None if block.cells.are_bytes() || self.row_count < 1024 => 64,
-            None => 8,
+        let cost = 0.3 * (self.row_count + 500) as f64 * table.column_count() as f64;
+        let pieces = 2 * self.runtime.threads_for(cost);
+        let width = |block: &Block| {
+            let share = block.width.div_ceil(pieces).next_multiple_of(64);
+            match block.row_major_stride() {
+                Some(_) => share.min(if block.cells.are_bytes() { 2048 } else { 256 }),
+                None if block.cells.are_bytes() || self.row_count < 1024 => 64,
+                None => 8,
+            }
         };
         let strips = table.strips(width);
-        let cost = 0.5 * (self.row_count + 200) as f64 * table.column_count() as f64;
         let cost_each = cost / strips.len() as f64;
         let strips = self.runtime.map(strips, cost_each, |columns| self.strip(table, columns))?;
         let mut partitions = memory::reserved(table.column_count(), "the binned table")?;
@@ -130,7 +133,12 @@ impl<'a> Binner<'a> {
         };
         let is_sample = deciding.len() < self.row_count;
         let mut cuts = vec![f64::NEG_INFINITY];
-        Sorted { at, len: sample.len() + zeros, is_sample }.cut_by_quantile(&mut cuts);
+        let sorted = Sorted { at, len: sample.len() + zeros };
+        if sorted.values().nth(BINS).is_some() {
+            sorted.cut_by_quantile(&mut cuts);
+        } else {
+            cut_by_value(sorted.values(), is_sample, &mut cuts);
+        }
         self.split(rows, values, cuts)
     }
 

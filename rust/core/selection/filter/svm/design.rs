@@ -17,11 +17,11 @@ const WHAT: &str = "the copy of X that the SVM is fitted to";
 
 pub struct Design {
     /// For each column, its part in each class. A numeric target makes one class.
-    columns: Vec<Vec<Vector>>,
+    pub columns: Vec<Vec<Vector>>,
     /// The columns of each feature.
     pub features: Vec<Range<usize>>,
     pub class_sizes: Vec<usize>,
-    level: Level,
+    pub level: Level,
 }
 
 /// Where each row of the table goes: its class, and its place there.
@@ -53,6 +53,16 @@ impl Design {
             columns.extend(encoded);
         }
         Ok(Self { columns, features, class_sizes: places.class_sizes, level: runtime.simd() })
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.class_sizes.iter().sum()
+    }
+
+    /// The two classes of each machine.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        let count = self.class_sizes.len();
+        (0..count).flat_map(move |first| (first + 1..count).map(move |second| (first, second)))
     }
 
     /// The Euclidean length of a feature's cells.
@@ -191,11 +201,11 @@ impl<'a> Rows<'a> {
     }
 
     pub fn cell(self, column: usize, row: usize) -> f64 {
-        let (start, part) = self
-            .parts(column)
-            .filter(|&(start, _)| start <= row)
-            .last()
-            .expect("the first part starts at zero");
+        let (class, start) = match self.second {
+            Some(second) if row >= self.split() => (second, self.split()),
+            _ => (self.first, 0),
+        };
+        let part = &self.design.columns[column][class];
         match part {
             Vector::Dense(values) => values[row - start],
             Vector::Sparse { rows, values } => {

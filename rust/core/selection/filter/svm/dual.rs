@@ -14,12 +14,6 @@ pub enum Piece {
     Highest,
 }
 
-impl Piece {
-    pub fn is_free(self) -> bool {
-        matches!(self, Self::Negative | Self::Positive)
-    }
-}
-
 /// One row's part of the problem.
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {
@@ -39,7 +33,12 @@ impl Demand {
     pub fn coefficient(&self, output: f64, anchor: f64, stiffness: f64) -> f64 {
         let wish = anchor + stiffness * (self.target - output);
         let dead = stiffness * self.insensitivity;
-        (wish - wish.max(-dead).min(dead)).max(self.lowest).min(self.highest)
+        clip(wish - clip(wish, -dead, dead), self.lowest, self.highest)
+    }
+
+    #[inline]
+    pub fn is_free(&self, coefficient: f64) -> bool {
+        (coefficient != 0.0) & (coefficient > self.lowest) & (coefficient < self.highest)
     }
 
     #[inline]
@@ -85,6 +84,13 @@ impl Demand {
             _ => piece,
         }
     }
+}
+
+/// Unlike `f64::clamp`, this is two instructions and cannot panic.
+#[inline(always)]
+fn clip(value: f64, low: f64, high: f64) -> f64 {
+    let value = if value > low { value } else { low };
+    if value < high { value } else { high }
 }
 
 /// A problem and the best answer so far.

@@ -4,12 +4,17 @@ use super::design::Rows;
 use super::dual::{Demand, Dual};
 use super::gram::Gram;
 use super::newton;
-use super::primal::Primal;
+use super::primal::{MOST_FACTORIZED_COLUMNS, Primal};
 use crate::selection::filter::vector::add_scaled;
 use crate::{Result, Runtime, memory};
 
 /// Beyond this many rows, factorising part of a Gram matrix costs more than iterating.
 const MOST_GRAM_ROWS: usize = 3000;
+
+/// With more rows than columns, a Gram matrix pays only while few rows are support vectors. These
+/// are the most rows for each column at which one is tried, and at which one is kept.
+const TRIED_ASPECT: usize = 4;
+const KEPT_ASPECT: usize = 16;
 
 /// ε of support vector regression, as in scikit-learn's `SVR`.
 const INSENSITIVITY: f64 = 0.1;
@@ -20,12 +25,26 @@ enum Weights {
     Primal(Vec<f64>),
 }
 
+/// What all the machines share.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// The target of a regression.
+    pub numbers: Option<&'a [f64]>,
+    /// C
+    pub penalty: f64,
+    /// The mean squared length of a row.
+    pub mean_square: f64,
+    /// Whether some columns are so much longer than the rest that a Gram matrix would lose those.
+    pub is_uneven: bool,
+}
+
 pub struct Machine<'a> {
     rows: Rows<'a>,
     dual: Dual,
     weights: Weights,
     /// A guess at the size of a coefficient.
     scale: f64,
+    is_uneven: bool,
 }
 
 /// What a fit did.
@@ -36,15 +55,14 @@ pub struct Fit {
 }
 
 impl<'a> Machine<'a> {
-    /// A classifier of the two classes in `rows`, or a regression of `numbers`, with penalty C.
+    /// A classifier of the two classes in `rows`, or a regression.
     pub fn new(
         rows: Rows<'a>,
-        numbers: Option<&[f64]>,
-        penalty: f64,
+        setting: Setting,
         columns: &[usize],
-        mean_square: f64,
         runtime: &Runtime,
     ) -> Result<Self> {
+        let Setting { numbers, penalty, mean_square, is_uneven } = setting;
         let count = rows.count();
         let mean = numbers.map_or(0.0, |numbers| numbers.iter().sum::<f64>() / count as f64);
         let demand = |row: usize| match numbers {
@@ -62,7 +80,7 @@ impl<'a> Machine<'a> {
         let mut demands = memory::reserved(count, "the SVM's rows")?;
         demands.extend((0..count).map(demand));
         let zeros = || memory::zeroed(count, "the SVM's rows");
-        let weights = if suits_gram(rows, columns) {
+        let weights = if suits_gram(count, columns.len(), TRIED_ASPECT, is_uneven) {
             Weights::Gram(Box::new(Gram::new(rows, columns, zeros()?, runtime)?))
         } else {
             Weights::Primal(memory::zeroed(
@@ -71,7 +89,7 @@ impl<'a> Machine<'a> {
             )?)
         };
         let dual = Dual { demands, coefficients: zeros()?, outputs: zeros()? };
-        Ok(Self { rows, dual, weights, scale: penalty.min(10.0 / mean_square) })
+        Ok(Self { rows, dual, weights, scale: penalty.min(10.0 / mean_square), is_uneven })
     }
 
     /// Roughly what a warm fit costs, in nanoseconds.
@@ -81,6 +99,11 @@ impl<'a> Machine<'a> {
             Weights::Gram(_) => rows * rows,
             Weights::Primal(_) => 20.0 * rows * column_count as f64,
         }
+    }
+
+    /// β, if the weights are held as w = Σ β x.
+    pub fn combination(&self) -> Option<&[f64]> {
+        if let Weights::Gram(gram) = &self.weights { Some(&gram.combination) } else { None }
     }
 
     pub fn weight(&self, column: usize) -> f64 {
@@ -115,7 +138,9 @@ impl<'a> Machine<'a> {
             self.rows.add_to(column, &mut self.dual.outputs, -weight);
         }
         let Weights::Gram(gram) = &mut self.weights else { return Ok(()) };
-        if suits_gram(self.rows, columns) {
+        let support = self.dual.coefficients.iter().filter(|&&a| a != 0.0).count();
+        let aspect = if support <= columns.len() { KEPT_ASPECT } else { 1 };
+        if suits_gram(self.rows.count(), columns.len(), aspect, self.is_uneven) {
             gram.add_columns(self.rows, removed, -1.0, runtime)?;
             if gram.is_worn() {
                 // The outputs are as worn as the matrix, so they start again too.
@@ -136,6 +161,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn suits_gram(rows: Rows, columns: &[usize]) -> bool {
-    rows.count() <= MOST_GRAM_ROWS.min(columns.len())
+fn suits_gram(rows: usize, columns: usize, aspect: usize, is_uneven: bool) -> bool {
+    rows <= MOST_GRAM_ROWS.min(aspect * columns)
+        && !(is_uneven && columns <= MOST_FACTORIZED_COLUMNS)
 }

@@ -11,15 +11,21 @@ mod gram;
 mod machine;
 mod newton;
 mod primal;
+mod weigher;
 
 use super::Elimination;
+use super::vector::dot;
 use crate::selection::table::{Table, Target};
 use crate::{Result, Runtime, ensure};
 use design::{Design, Rows};
-use machine::Machine;
+use machine::{Machine, Setting};
+use weigher::Weigher;
 
 /// There is a machine for each pair of classes.
 const MOST_CLASSES: usize = 300;
+
+/// A column this many times longer than the median makes the table uneven.
+const UNEVEN: f64 = 1e3;
 
 #[derive(Clone, Debug)]
 pub struct SvmRfe {
@@ -88,11 +94,11 @@ impl SvmRfe {
             doubt: f64::INFINITY,
         };
         let mut suspects: Vec<Suspect> = left().map(new).collect();
-        let squares: f64 = suspects.iter().map(|suspect| suspect.length * suspect.length).sum();
+        let lengths = suspects.iter().map(|suspect| suspect.length).collect();
         suspects.retain(|suspect| !self.fixed.contains(&suspect.feature));
 
         elimination.rounds.extend((!excluded.is_empty()).then_some(excluded));
-        let mut machines = self.machines(design, target, &columns, squares, runtime)?;
+        let mut machines = self.machines(design, target, &columns, lengths, runtime)?;
         let mut removed = Vec::new();
         runtime.expect(excess as u64);
         while excess > 0 && !suspects.is_empty() {
@@ -102,14 +108,8 @@ impl SvmRfe {
                 runtime.map(&mut machines, cost, |one| one.fit(&columns, &removed, runtime))?;
             elimination.unconverged += fits.iter().filter(|fit| !fit.converged).count();
             let moved = fits.iter().map(|fit| fit.squared_move).sum::<f64>().sqrt();
-            let round = take_weakest(
-                &mut suspects,
-                self.step.min(excess),
-                moved,
-                design,
-                &machines,
-                runtime,
-            )?;
+            let (weigher, count) = (Weigher::new(design, &machines), self.step.min(excess));
+            let round = take_weakest(&mut suspects, count, moved, design, &weigher, runtime)?;
             removed = round.iter().flat_map(|&feature| design.features[feature].clone()).collect();
             drop_sorted(&mut columns, &removed);
             excess -= round.len();
@@ -124,21 +124,26 @@ impl SvmRfe {
         design: &'a Design,
         target: Target,
         columns: &[usize],
-        squares: f64,
+        mut lengths: Vec<f64>,
         runtime: &Runtime,
     ) -> Result<Vec<Machine<'a>>> {
-        let mean_square = squares / design.class_sizes.iter().sum::<usize>() as f64;
         let (pairs, numbers) = match target {
             Target::Numbers(numbers) => (vec![(0, None)], Some(numbers)),
-            Target::Classes { count, .. } => {
-                let with_later =
-                    |first| (first + 1..count).map(move |second| (first, Some(second)));
-                ((0..count).flat_map(with_later).collect(), None)
-            }
+            Target::Classes { .. } => (design.pairs().map(|(a, b)| (a, Some(b))).collect(), None),
+        };
+        lengths.retain(|&length| length > 0.0);
+        lengths.sort_unstable_by(f64::total_cmp);
+        let setting = Setting {
+            numbers,
+            penalty: self.penalty,
+            mean_square: dot(design.level, &lengths, &lengths) / design.row_count() as f64,
+            is_uneven: lengths
+                .last()
+                .is_some_and(|&most| most > UNEVEN * lengths[lengths.len() / 2]),
         };
         runtime.map(pairs, 100.0 * columns.len() as f64, |(first, second)| {
             let rows = Rows::new(design, first, second);
-            Machine::new(rows, numbers, self.penalty, columns, mean_square, runtime)
+            Machine::new(rows, setting, columns, runtime)
         })
     }
 }
@@ -152,7 +157,7 @@ fn take_weakest(
     count: usize,
     moved: f64,
     design: &Design,
-    machines: &[Machine],
+    weigher: &Weigher,
     runtime: &Runtime,
 ) -> Result<Vec<usize>> {
     let mut least = f64::INFINITY;
@@ -163,15 +168,15 @@ fn take_weakest(
     let reach = if count == 1 { least * (1.0 + 1e-6) } else { f64::INFINITY };
     let near =
         suspects.iter_mut().enumerate().filter(|(_, one)| one.importance - one.doubt <= reach);
-    let cost = 20.0 * machines.len() as f64 + 0.2 * design.class_sizes.iter().sum::<usize>() as f64;
-    let mut ranked = runtime.map(near.collect::<Vec<_>>(), cost, |(place, suspect)| {
-        let columns = design.features[suspect.feature].clone();
-        let weights = columns.flat_map(|at| machines.iter().map(move |machine| machine.weight(at)));
-        suspect.importance = weights.map(|weight| weight * weight).sum::<f64>().sqrt();
-        suspect.doubt = 0.0;
-        // Copies of a column differ in the last bits. Dropping those sends ties to the first.
-        Ok((suspect.importance.to_bits() >> 26, place))
-    })?;
+    let near: Vec<_> = near.collect();
+    let mut ranked =
+        runtime.map_with(near, weigher.cost(), Vec::new, |scratch, (place, suspect)| {
+            let columns = design.features[suspect.feature].clone();
+            suspect.importance = columns.map(|at| weigher.squares(at, scratch)).sum::<f64>().sqrt();
+            suspect.doubt = 0.0;
+            // Copies of a column differ in the last bits. Dropping those sends ties to the first.
+            Ok((suspect.importance.to_bits() >> 26, place))
+        })?;
     ensure!(!ranked.is_empty(), "the SVM overflowed: lower C or set standardize=True");
     let count = count.min(ranked.len());
     ranked.select_nth_unstable(count - 1);

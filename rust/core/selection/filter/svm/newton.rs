@@ -105,10 +105,12 @@ impl Round<'_> {
             )?;
             let stiff: f64 = free.iter().map(|&row| self.changes[row] * self.changes[row]).sum();
             largest = self.changes.iter().fold(0.0, |largest, change| change.abs().max(largest));
-            let is_last = largest <= 1e-3 * TOLERANCE || self.keeps_pieces();
+            let (moving, keeps_pieces) = self.moving_rows(1.0);
+            let is_last = keeps_pieces || largest <= 1e-3 * TOLERANCE;
             // Newton's equations give the slope at the start without cancellation.
             let slope = -(curvature + self.stiffness * stiff);
-            let length = if is_last { 1.0 } else { self.search_line(slope, curvature) };
+            let length =
+                if is_last { 1.0 } else { self.search_line(&moving, slope, curvature, 1.0) };
             space.advance(length);
             self.step(length);
             if is_last {
@@ -118,34 +120,36 @@ impl Round<'_> {
         Ok(largest)
     }
 
-    /// The coefficients that the outputs call for after a step of `length`.
-    fn coefficients_at(&self, length: f64) -> impl Iterator<Item = f64> {
+    /// The coefficient that a row's output calls for after a step of `length`.
+    #[inline(always)]
+    fn coefficient_at(&self, row: usize, length: f64) -> f64 {
         let Dual { demands, coefficients, outputs } = &*self.dual;
-        let rows = demands.iter().zip(coefficients).zip(outputs.iter().zip(&self.changes));
-        rows.map(move |((demand, &anchor), (output, change))| {
-            demand.coefficient(output + length * change, anchor, self.stiffness)
-        })
+        let output = outputs[row] + length * self.changes[row];
+        demands[row].coefficient(output, coefficients[row], self.stiffness)
     }
 
     fn step(&mut self, length: f64) {
-        let mut coefficients = std::mem::take(&mut self.coefficients);
-        coefficients.clear();
-        coefficients.extend(self.coefficients_at(length));
-        self.coefficients = coefficients;
-        let outputs = self.dual.outputs.iter_mut().zip(&self.changes);
-        outputs.for_each(|(output, change)| *output += length * change);
+        for row in 0..self.changes.len() {
+            self.coefficients[row] = self.coefficient_at(row, length);
+            self.dual.outputs[row] += length * self.changes[row];
+        }
     }
 
     fn free_rows(&self) -> Vec<usize> {
-        let is_free = |&row: &usize| self.dual.demands[row].piece(self.coefficients[row]).is_free();
+        let is_free = |&row: &usize| self.dual.demands[row].is_free(self.coefficients[row]);
         (0..self.changes.len()).filter(is_free).collect()
     }
 
-    /// Whether a full step stays on one quadratic, and so ends at the minimum.
-    fn keeps_pieces(&self) -> bool {
-        let mut rows =
-            self.dual.demands.iter().zip(&self.coefficients).zip(self.coefficients_at(1.0));
-        rows.all(|((demand, &before), after)| demand.piece(before) == demand.piece(after))
+    /// The rows whose coefficients a step changes, and whether it stays on one quadratic.
+    fn moving_rows(&self, length: f64) -> (Vec<usize>, bool) {
+        let moves = |&row: &usize| self.coefficient_at(row, length) != self.coefficients[row];
+        let moving: Vec<usize> = (0..self.changes.len()).filter(moves).collect();
+        let keeps_piece = |&row: &usize| {
+            let demand = &self.dual.demands[row];
+            demand.piece(self.coefficients[row]) == demand.piece(self.coefficient_at(row, length))
+        };
+        let keeps_pieces = moving.iter().all(keeps_piece);
+        (moving, keeps_pieces)
     }
 
     /// Moves the bias alone until the coefficients sum to zero.
@@ -153,23 +157,26 @@ impl Round<'_> {
         let sum: f64 = self.coefficients.iter().sum();
         if sum.abs() > 1e-12 * self.coefficients.iter().map(|a| a.abs()).sum::<f64>() {
             self.changes.fill(sum.signum());
-            self.step(self.search_line(-sum.abs(), 0.0));
+            let (moving, _) = self.moving_rows(f64::INFINITY);
+            self.step(self.search_line(&moving, -sum.abs(), 0.0, f64::INFINITY));
         }
     }
 
     /// Finds where the derivative along the direction, which rises piecewise linearly, is zero.
-    fn search_line(&self, slope: f64, curvature: f64) -> f64 {
-        let (mut low, mut high, mut length) = (0.0, f64::INFINITY, 1.0);
+    ///
+    /// Only the `moving` rows change within the `longest` step, and they are usually few.
+    fn search_line(&self, moving: &[usize], slope: f64, curvature: f64, longest: f64) -> f64 {
+        let (mut low, mut high, mut length) = (0.0, longest, 1.0);
         for _ in 0..MOST_LINE_TRIALS {
             let (mut pushed, mut stiff) = (0.0, 0.0);
-            let rows = self.dual.demands.iter().zip(self.coefficients.iter().zip(&self.changes));
-            for ((demand, (before, change)), after) in rows.zip(self.coefficients_at(length)) {
-                let is_free = (after != 0.0) & (after > demand.lowest) & (after < demand.highest);
-                pushed += (before - after) * change;
-                stiff += f64::from(u8::from(is_free)) * change * change;
+            for &row in moving {
+                let (after, change) = (self.coefficient_at(row, length), self.changes[row]);
+                pushed += (self.coefficients[row] - after) * change;
+                stiff +=
+                    f64::from(u8::from(self.dual.demands[row].is_free(after))) * change * change;
             }
             let derivative = slope + length * curvature + pushed;
-            if derivative.abs() <= 1e-3 * slope.abs() {
+            if derivative.abs() <= 1e-3 * slope.abs() || (derivative < 0.0 && length == longest) {
                 break;
             }
             *(if derivative < 0.0 { &mut low } else { &mut high }) = length;

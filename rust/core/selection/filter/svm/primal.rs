@@ -12,7 +12,7 @@ use super::newton::Space;
 use crate::selection::filter::vector::{Vector, add_scaled, add_scaled_with, dot};
 use crate::{Result, Runtime, memory};
 
-const MOST_FACTORIZED_COLUMNS: usize = 1200;
+pub const MOST_FACTORIZED_COLUMNS: usize = 1200;
 const MOST_GRADIENT_STEPS: usize = 1000;
 
 /// Conjugate gradients stop when the preconditioned squared residual has shrunk by this.
@@ -21,6 +21,9 @@ const SHRINKAGE: f64 = 1e-8;
 /// Products with the matrix are summed from at most this many pieces, whatever the threads.
 const MOST_PIECES: usize = 4;
 const CELLS_OF_A_PIECE: usize = 200_000;
+
+/// Reading this many cells in order costs as much as finding one.
+const CELLS_WORTH_A_LOOKUP: usize = 32;
 
 /// One solve's view of the weights.
 pub struct Primal<'a> {
@@ -35,6 +38,9 @@ pub struct Primal<'a> {
     scattered: Vec<usize>,
     cholesky: Cholesky,
     stored: usize,
+    /// The last coefficients, and their Σ a x for each of `columns`.
+    coefficients: Vec<f64>,
+    pulls: Vec<f64>,
 }
 
 impl<'a> Primal<'a> {
@@ -47,8 +53,33 @@ impl<'a> Primal<'a> {
             scatter: Vec::new(),
             scattered: Vec::new(),
             cholesky: Cholesky::default(),
+            coefficients: Vec::new(),
+            pulls: Vec::new(),
             stored: columns.iter().map(|&column| rows.stored(column)).sum(),
         }
+    }
+
+    /// Brings Σ a x up to date: by the rows whose coefficients changed, if they are few.
+    fn update_pulls(&mut self, coefficients: &[f64], runtime: &Runtime) -> Result<()> {
+        let changes = coefficients.iter().zip(&self.coefficients).map(|(new, old)| new - old);
+        let changes: Vec<_> = changes.enumerate().filter(|&(_, change)| change != 0.0).collect();
+        let length = self.stored / self.columns.len();
+        let afresh = self.pulls.is_empty() || changes.len() * CELLS_WORTH_A_LOOKUP > length;
+        self.pulls = runtime.map(
+            self.columns.iter().enumerate(),
+            0.3 * length as f64,
+            |(at, &column)| {
+                let change = |&(row, change): &(usize, f64)| change * self.rows.cell(column, row);
+                Ok(if afresh {
+                    self.rows.dot(column, coefficients)
+                } else {
+                    self.pulls[at] + changes.iter().map(change).sum::<f64>()
+                })
+            },
+        )?;
+        self.coefficients.clear();
+        self.coefficients.extend_from_slice(coefficients);
+        Ok(())
     }
 
     /// Brings the scatter up to date by the rows that came and went, unless they are the most.
@@ -144,10 +175,9 @@ impl Space for Primal<'_> {
         runtime: &Runtime,
     ) -> Result<f64> {
         let count = self.columns.len();
-        let cost = 0.3 * self.stored as f64 / count as f64;
-        let descent =
-            |&column: &usize| Ok(self.rows.dot(column, coefficients) - self.weights[column]);
-        self.direction = runtime.map(self.columns, cost, descent)?;
+        self.update_pulls(coefficients, runtime)?;
+        let descent = |(pull, &column): (&f64, &usize)| pull - self.weights[column];
+        self.direction = self.pulls.iter().zip(self.columns).map(descent).collect();
         self.direction.push(if free.is_empty() { 0.0 } else { coefficients.iter().sum() });
         match count {
             _ if free.is_empty() => {}
