@@ -87,7 +87,7 @@ def posterior(halftone, taps, serpentine, rng, chains=200, sweeps=150):
     """
     spread = operator(halftone.shape, taps, serpentine).toarray()
     spread = spread[:, spread.any(axis=0)]
-    laplacian = prior(solve(halftone, taps, serpentine), 0.25, 0.008)[0].toarray()
+    laplacian = prior(solve(halftone, taps, serpentine), 0.18, 0.012)[0].toarray()
     precision, pull = spread.T @ laplacian @ spread, spread.T @ laplacian @ halftone.ravel()
     errors, samples = np.zeros((len(pull), chains)), []
     for _ in range(sweeps):

@@ -33,6 +33,8 @@ def as_plane(image: ArrayLike | Image, name: str) -> NDArray[Any]:
 def as_levels(image: ArrayLike | Image, name: str, levels: int = 256) -> NDArray[np.uint8]:
     """Return ``image``, which must hold whole numbers below ``levels``, as C-ordered uint8."""
     plane = as_plane(image, name)
+    if plane.dtype == np.uint8 and levels == 256:
+        return np.ascontiguousarray(plane)
     low, high = plane.min(), plane.max()
     if low < 0 or high > levels - 1:
         raise ValueError(f"{name} must hold levels from 0 to {levels - 1}, not {low} to {high}")

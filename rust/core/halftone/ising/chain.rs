@@ -1,8 +1,12 @@
 //! The state of a chain, and the order in which a sweep visits it.
 //!
 //! Sites that share no bond can be drawn together. So a sweep takes the even rows, then the odd
-//! ones, in parallel, and within a row the even columns, then the odd ones, as vectors. On a
+//! ones, and within a row the even columns, then the odd ones, as vectors. On a
 //! periodic side of odd length the last position touches the first, and goes last by itself.
+//!
+//! Threads would spend much of such a phase meeting. So each takes a band of rows through several
+//! phases, leaving out one more row at each end in each, and the wedges left between the bands
+//! then catch up. Every draw sees the neighbours that it would see in plain sweeps.
 
 use std::ops::Range;
 
@@ -17,6 +21,12 @@ use crate::{Result, Runtime, memory, random};
 
 /// Sites drawn at a time: their working values stay in the first-level cache.
 const BLOCK: usize = 256;
+
+/// The phases that a band runs by itself: a whole number of sweeps of two phases or of three.
+const PHASES: usize = 12;
+
+/// The fewest rows in a band, which has room for a wedge at each end.
+const BAND: usize = 4 * (PHASES + 1);
 
 /// The even or the odd columns of a row.
 #[derive(Default)]
@@ -37,8 +47,7 @@ struct Row {
 pub struct Chain {
     lattice: Lattice,
     bath: HeatBath,
-    /// Rows that share no bond: the even ones, the odd ones, and perhaps the last.
-    groups: [Vec<Row>; 3],
+    rows: Vec<Row>,
     /// The number of neighbours within its row, for each even and each odd column.
     neighbours_in_row: [Vec<f32>; 2],
     /// Stands in for the row beyond a free edge.
@@ -84,10 +93,7 @@ impl Chain {
     ) -> Result<Self> {
         let Lattice { height, width, .. } = lattice;
         memory::require(height * (2 * width + 2 * size_of::<Row>()), "the lattice")?;
-        let mut groups: [Vec<Row>; 3] = Default::default();
-        for group in &mut groups[..2] {
-            *group = memory::reserved(height.div_ceil(2), "the lattice")?;
-        }
+        let mut rows = memory::reserved(height, "the lattice")?;
         let mut levels = memory::zeroed(width, "a row")?;
         let mut targets = memory::zeroed(width, "a row")?;
         for index in 0..height {
@@ -96,56 +102,78 @@ impl Chain {
             let halves = [HalfRow::new(&levels, &targets, 0)?, HalfRow::new(&levels, &targets, 1)?];
             let mut row = Row { index, halves, uniforms: Uniforms::new(seed, index as u64) };
             row.wrap(lattice);
-            groups[place(lattice, index).0].push(row);
+            rows.push(row);
         }
         let neighbours_in_row = [0, 1].map(|parity| {
             let count = |column| lattice.neighbours(column, width).iter().flatten().count() as f32;
             (parity..width).step_by(2).map(count).collect()
         });
         let nothing = memory::zeroed(width + 2, "a row")?;
-        Ok(Self {
-            lattice,
-            bath: HeatBath::new(model, lattice),
-            groups,
-            neighbours_in_row,
-            nothing,
-        })
+        Ok(Self { lattice, bath: HeatBath::new(model, lattice), rows, neighbours_in_row, nothing })
     }
 
     /// Runs `sweeps` sweeps and, with `tally`, adds each to the sums of levels and their squares.
     pub fn run(&mut self, sweeps: u64, tally: bool, runtime: &Runtime) -> Result<()> {
-        let row_cost = 40.0 + self.lattice.width as f64 * (0.4 + 0.15 * self.bath.reach as f64);
-        let group_cost = row_cost * self.lattice.height as f64 / 2.0;
         if tally {
-            for half in self.groups.iter_mut().flatten().flat_map(|row| &mut row.halves) {
+            for half in self.rows.iter_mut().flat_map(|row| &mut row.halves) {
                 half.sums = memory::zeroed(half.targets.len(), "the sums of levels")?;
                 half.squares = memory::zeroed(half.targets.len(), "the sums of squares")?;
             }
         }
-        // Threads meet twice a sweep, which a small lattice does not repay however long it runs.
-        let cost = if group_cost < 20_000.0 { 0.0 } else { 2.0 * group_cost * sweeps as f64 };
+        let per_sweep = 2 + u64::from(goes_alone(self.lattice, self.lattice.height));
+        let sweep_cost = self.row_cost() * self.lattice.height as f64;
+        let cost = if self.lattice.height < 2 * BAND { 0.0 } else { sweep_cost * sweeps as f64 };
+        let mut rows = std::mem::take(&mut self.rows);
         runtime.install(cost, || {
-            for _ in 0..sweeps {
-                for group in 0..self.groups.len() {
-                    let mut rows = std::mem::take(&mut self.groups[group]);
-                    let scratch = || [[0.0; BLOCK]; 3];
-                    runtime.map_with(&mut rows, row_cost, scratch, |scratch, row| {
-                        dispatch!(runtime.simd(), simd => sweep_row(simd, self, row, tally, scratch));
-                        Ok(())
-                    })?;
-                    self.groups[group] = rows;
-                }
-                runtime.advance(1)?;
-            }
-            Ok(())
-        })
+            (0..sweeps * per_sweep).step_by(PHASES).try_for_each(|done| {
+                let phases = (sweeps * per_sweep - done).min(PHASES as u64);
+                self.run_phases(&mut rows, phases as usize, tally, runtime)?;
+                runtime.advance(phases / per_sweep)
+            })
+        })?;
+        self.rows = rows;
+        Ok(())
+    }
+
+    fn row_cost(&self) -> f64 {
+        60.0 + self.lattice.width as f64 * (0.6 + 0.2 * self.bath.reach as f64)
+    }
+
+    fn run_phases(
+        &self,
+        rows: &mut [Row],
+        phases: usize,
+        tally: bool,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let run = |rows: &mut [Row], span: &dyn Fn(usize, usize) -> Range<usize>| {
+            let mut scratch = [[0.0; BLOCK]; 3];
+            (0..phases).try_for_each(|phase| {
+                let span = span(phase, rows.len());
+                dispatch!(runtime.simd(), simd => run_phase(simd, self, rows, span, (phase, tally), &mut scratch));
+                runtime.check()
+            })
+        };
+        if rows.len() < 2 * BAND {
+            return run(rows, &|_, len| 0..len);
+        }
+        let (cost, edge) = (self.row_cost() * (BAND * phases / 4) as f64, PHASES + 1);
+        runtime
+            .map(bands(rows), cost, |band| run(band, &|phase, len| phase + 1..len - phase - 1))?;
+        // Each wedge then lies at the top of a band, also the one between the last row and the first.
+        rows.rotate_right(edge);
+        runtime.map(bands(rows), cost, |band| {
+            run(band, &|phase, _| edge - phase - 1..edge + phase + 1)
+        })?;
+        rows.rotate_left(edge);
+        Ok(())
     }
 
     /// The present levels, row after row.
     pub fn levels(&self) -> Result<Vec<u8>> {
         let mut levels = memory::zeroed(self.lattice.sites(), "the sample")?;
-        for (index, out) in levels.chunks_mut(self.lattice.width).enumerate() {
-            let halves = &self.row(index).halves;
+        for (Row { halves, .. }, out) in self.rows.iter().zip(levels.chunks_mut(self.lattice.width))
+        {
             for (column, level) in out.iter_mut().enumerate() {
                 *level = halves[column % 2].levels[1 + column / 2];
             }
@@ -161,9 +189,8 @@ impl Chain {
         runtime: &Runtime,
     ) -> Result<()> {
         let width = self.lattice.width;
-        let rows = sums.chunks_mut(width).zip(squares.chunks_mut(width)).enumerate();
-        runtime.map(rows, 4.0 * width as f64, |(index, (sums, squares))| {
-            let halves = &self.row(index).halves;
+        let rows = sums.chunks_mut(width).zip(squares.chunks_mut(width)).zip(&self.rows);
+        runtime.map(rows, 4.0 * width as f64, |((sums, squares), Row { halves, .. })| {
             for (column, (sum, square)) in sums.iter_mut().zip(squares).enumerate() {
                 *sum += f64::from(halves[column % 2].sums[column / 2]);
                 *square += f64::from(halves[column % 2].squares[column / 2]);
@@ -172,20 +199,17 @@ impl Chain {
         })?;
         Ok(())
     }
-
-    fn row(&self, index: usize) -> &Row {
-        let (group, position) = place(self.lattice, index);
-        &self.groups[group][position]
-    }
 }
 
-/// The group of a row, and its position there.
-fn place(lattice: Lattice, row: usize) -> (usize, usize) {
-    if row + 1 == lattice.height && goes_alone(lattice, lattice.height) {
-        (2, 0)
-    } else {
-        (row % 2, row / 2)
-    }
+/// Bands of nearly equal height, an even number of them.
+fn bands(mut rows: &mut [Row]) -> impl ExactSizeIterator<Item = &mut [Row]> {
+    let count = rows.len() / (2 * BAND) * 2;
+    (0..count).map(move |done| {
+        let all = std::mem::take(&mut rows);
+        let (band, rest) = all.split_at_mut(all.len() / (count - done));
+        rows = rest;
+        band
+    })
 }
 
 /// Whether the last position on this side touches the first and has the same parity.
@@ -221,16 +245,40 @@ impl Row {
     }
 }
 
+/// Draws those of `rows[span]` whose turn it is. Rows beyond an end of `rows` are at its other end.
 #[simd]
-fn sweep_row<S: Simd>(
+fn run_phase<S: Simd>(
+    simd: S,
+    chain: &Chain,
+    rows: &mut [Row],
+    span: Range<usize>,
+    (phase, tally): (usize, bool),
+    scratch: &mut [[f32; BLOCK]; 3],
+) {
+    let (lattice, height) = (chain.lattice, chain.lattice.height);
+    let has_lone_row = goes_alone(lattice, height);
+    let turn = phase % (2 + usize::from(has_lone_row));
+    for at in span {
+        let (before, [row, after @ ..]) = rows.split_at_mut(at) else { return };
+        if turn == if has_lone_row && row.index + 1 == height { 2 } else { row.index % 2 } {
+            let [above, below] = lattice.neighbours(row.index, height);
+            let above = above.and(before.last().or(after.last()));
+            let below = below.and(after.first().or(before.first()));
+            draw_row(simd, chain, row, [above, below], tally, scratch);
+        }
+    }
+}
+
+#[inline(always)]
+fn draw_row<S: Simd>(
     simd: S,
     chain: &Chain,
     row: &mut Row,
+    adjacent: [Option<&Row>; 2],
     tally: bool,
     scratch: &mut [[f32; BLOCK]; 3],
 ) {
-    let Lattice { height, width, .. } = chain.lattice;
-    let adjacent = chain.lattice.neighbours(row.index, height).map(|at| at.map(|at| chain.row(at)));
+    let width = chain.lattice.width;
     let (evens, alone) = (width.div_ceil(2), usize::from(goes_alone(chain.lattice, width)));
     for (parity, span) in [(0, 0..evens - alone), (1, 0..width / 2), (0, evens - alone..evens)] {
         for start in span.clone().step_by(BLOCK) {
@@ -275,14 +323,21 @@ fn draw_block<S: Simd>(
         targets[at] = f32::from(half_targets[at]);
         neighbours[at] = in_row[at] + in_column;
     }
-    let mut uniforms = row.uniforms.clone();
+    // Two short loops overlap their iterations better than one long one.
     for at in (0..len).step_by(LANES) {
-        let (count, sum) = (load(simd, neighbours, at), load(simd, sums, at));
-        let drawn = chain.bath.draw(count, sum, load(simd, targets, at), uniforms.draw(simd));
-        store(drawn + ROUNDER, sums, at);
+        let given = [load(simd, neighbours, at), load(simd, sums, at), load(simd, targets, at)];
+        let [nearest, above, below] = chain.bath.conditional(given);
+        store(nearest, sums, at);
+        store(above, targets, at);
+        store(below, neighbours, at);
+    }
+    let (levels, above, below, mut uniforms) = (sums, targets, neighbours, row.uniforms.clone());
+    for at in (0..len).step_by(LANES) {
+        let conditional = [load(simd, levels, at), load(simd, above, at), load(simd, below, at)];
+        store(chain.bath.draw(conditional, uniforms.draw(simd)) + ROUNDER, levels, at);
     }
     row.uniforms = uniforms;
-    for (level, drawn) in row.halves[parity].levels[1 + start..][..len].iter_mut().zip(sums) {
+    for (level, drawn) in row.halves[parity].levels[1 + start..][..len].iter_mut().zip(levels) {
         *level = drawn.to_bits() as u8;
     }
 }

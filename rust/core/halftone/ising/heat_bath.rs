@@ -44,23 +44,31 @@ impl HeatBath {
         }
     }
 
-    /// New levels for sites with `neighbours` neighbours whose levels sum to `sum`.
+    /// The distributions of sites with `neighbours` neighbours whose levels sum to `sum`: the level
+    /// nearest the centre, and the weights of the next above and below relative to its own.
     #[inline(always)]
-    pub fn draw<S: Simd>(
+    pub fn conditional<S: Simd>(
         &self,
-        neighbours: f32x16<S>,
-        sum: f32x16<S>,
-        target: f32x16<S>,
-        uniform: f32x16<S>,
-    ) -> f32x16<S> {
+        [neighbours, sum, target]: [f32x16<S>; 3],
+    ) -> [f32x16<S>; 3] {
         let pull = (neighbours * self.coupling + self.field).max(f32::MIN_POSITIVE);
         let centre = (sum * self.coupling + target * self.field) / pull;
         let nearest = (centre + ROUNDER) - ROUNDER;
         let (stiffness, tilt) = (pull * self.coldness, (centre - nearest) * 2.0);
-        let first_ratios = [exp2(stiffness * (tilt - 1.0)), exp2(stiffness * (-tilt - 1.0))];
+        [nearest, exp2(stiffness * (tilt - 1.0)), exp2(stiffness * (-tilt - 1.0))]
+    }
+
+    /// A level from each [`conditional`](Self::conditional) distribution.
+    #[inline(always)]
+    pub fn draw<S: Simd>(
+        &self,
+        [nearest, first_ratios @ ..]: [f32x16<S>; 3],
+        uniform: f32x16<S>,
+    ) -> f32x16<S> {
         let start = Walk::new(first_ratios, [-nearest + self.top_level, nearest]);
 
-        let [zero, one] = [f32x16::splat(sum.token(), 0.0), f32x16::splat(sum.token(), 1.0)];
+        let [zero, one] =
+            [f32x16::splat(uniform.token(), 0.0), f32x16::splat(uniform.token(), 1.0)];
         let (mut walk, mut above, mut below) = (start, zero, zero);
         for _ in 0..self.reach {
             let [up, down] = walk.step();

@@ -1,7 +1,13 @@
 //! The paper's measures of the edges in a restoration, equations (12) to (15), for one image.
 
+use fearless_simd::{dispatch, prelude::*, u8x64, u16x32};
+use fearless_simd_macros::simd;
+
 use super::Lattice;
 use crate::{Result, Runtime, ensure};
+
+/// So many pairs of steps of 255 fit in 16 bits.
+const VECTORS_A_TALLY: usize = 128;
 
 /// Counts of edges, which are bonds whose two sites differ, and sums of the estimate's steps.
 ///
@@ -31,14 +37,16 @@ pub fn edge_statistics(
     ensure!(images.iter().all(|image| image.len() == lattice.sites()), "the images differ in size");
     let Lattice { height, width, .. } = lattice;
     let run = |start: usize, len: usize| images.map(|image| &image[start..start + len]);
-    let rows = runtime.map(0..height, width as f64, |row| {
+    let rows = runtime.map(0..height, 100.0 + 0.2 * width as f64, |row| {
         let (first, mut totals) = (row * width, [0; 7]);
-        add_bonds(&mut totals, run(first, width - 1), run(first + 1, width - 1));
+        let mut add =
+            |from, to| dispatch!(runtime.simd(), simd => add_bonds(simd, &mut totals, from, to));
+        add(run(first, width - 1), run(first + 1, width - 1));
         if lattice.wraps(width) {
-            add_bonds(&mut totals, run(first, 1), run(first + width - 1, 1));
+            add(run(first, 1), run(first + width - 1, 1));
         }
         if let [_, Some(below)] = lattice.neighbours(row, height) {
-            add_bonds(&mut totals, run(first, width), run(below * width, width));
+            add(run(first, width), run(below * width, width));
         }
         Ok(totals)
     })?;
@@ -56,24 +64,38 @@ pub fn edge_statistics(
 }
 
 /// Adds the bonds that join `from[i]` to `to[i]`, in the order of [`EdgeStatistics`].
-fn add_bonds(totals: &mut [u64; 7], from: [&[u8]; 3], to: [&[u8]; 3]) {
-    // So many steps of 255 fit in 16 bits, where the loop vectorises well.
-    const BLOCK: usize = 256;
-    for start in (0..from[0].len()).step_by(BLOCK) {
-        let len = BLOCK.min(from[0].len() - start);
-        let [from, to] = [from, to].map(|side| side.map(|image| &image[start..start + len]));
-        let mut sums = [0_u16; 7];
-        for at in 0..len {
-            let (o, h) = (u8::from(from[0][at] != to[0][at]), u8::from(from[1][at] != to[1][at]));
-            let step = from[2][at].abs_diff(to[2][at]);
-            let g = step.min(1);
-            let terms = [o, h, g, g & h, step * h, g & h & o, step * (h & o)];
+#[simd]
+fn add_bonds<S: Simd>(simd: S, totals: &mut [u64; 7], from: [&[u8]; 3], to: [&[u8]; 3]) {
+    for start in (0..from[0].len()).step_by(u8x64::<S>::LEN * VECTORS_A_TALLY) {
+        let end = from[0].len().min(start + u8x64::<S>::LEN * VECTORS_A_TALLY);
+        let mut sums = [u16x32::splat(simd, 0); 7];
+        for at in (start..end).step_by(u8x64::<S>::LEN) {
+            let mut steps = [u8x64::splat(simd, 0); 3];
+            for (image, step) in steps.iter_mut().enumerate() {
+                let (a, b) = (padded(simd, &from[image][at..]), padded(simd, &to[image][at..]));
+                *step = a.max(b) - a.min(b);
+            }
+            let [o, h, g] = [steps[0].min(1), steps[1].min(1), steps[2].min(1)];
+            let (none, step) = (u8x64::splat(simd, 0), steps[2]);
+            let gradient = h.simd_eq(0).select(none, step);
+            let terms = [o, h, g, g & h, gradient, g & h & o, o.simd_eq(0).select(none, gradient)];
             for (sum, term) in sums.iter_mut().zip(terms) {
-                *sum += u16::from(term);
+                *sum += term.pairwise_widening_add();
             }
         }
         for (total, sum) in totals.iter_mut().zip(sums) {
-            *total += u64::from(sum);
+            *total += u64::from(sum.pairwise_widening_add().reduce_sum());
         }
     }
+}
+
+/// The first values, and zeros if they are too few.
+#[inline(always)]
+fn padded<S: Simd>(simd: S, values: &[u8]) -> u8x64<S> {
+    if let Some(whole) = values.first_chunk() {
+        return u8x64::load_array_ref(simd, whole);
+    }
+    let mut part = [0; 64];
+    part[..values.len()].copy_from_slice(values);
+    u8x64::load_array(simd, part)
 }

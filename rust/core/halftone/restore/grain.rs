@@ -35,15 +35,15 @@ pub type Correlations = [[f32; MAX_LAG + 1]; 2];
 pub struct Grain {
     /// The distance from a dot to the gap beside it, in pixels.
     pub size: usize,
-    /// Whether there are dots at all.
-    pub is_dotted: bool,
+    /// The variance of the dots, where that of black and white is 1; or 0 if there are no dots.
+    pub contrast: f32,
     /// The distance at which they repeat both across and down, if they do.
     pub period: Option<usize>,
 }
 
 impl Grain {
     /// Dots of single pixels.
-    pub const FINEST: Self = Self { size: 1, is_dotted: false, period: None };
+    pub const FINEST: Self = Self { size: 1, contrast: 0.0, period: None };
 
     /// The grain of the typical patch.
     pub fn of(patches: &[Correlations]) -> Self {
@@ -75,7 +75,7 @@ impl Grain {
         let best = returns[trough..].iter().copied().fold(0.0, f32::max);
         let period =
             (trough..=MAX_LAG).find(|&lag| returns[lag] > (0.9 * best).max(REPEAT * profile[0]));
-        Self { size, is_dotted: true, period }
+        Self { size, contrast: profile[0] - profile[trough], period }
     }
 
     /// The deviation of the blur that just removes such dots.

@@ -16,7 +16,7 @@ use crate::halftone::lanes::Uniforms;
 use crate::{Result, Runtime};
 
 /// Chosen so that the truth lies within two deviations of the mean about 95% of the time.
-const WEIGHTING: Weighting = Weighting { strength: 0.25, floor: 0.008 };
+const WEIGHTING: Weighting = Weighting { strength: 0.18, floor: 0.012 };
 
 /// Moves between two samples.
 pub const MOVES_A_SWEEP: usize = 4;

@@ -14,6 +14,9 @@ use crate::{Result, Runtime, ensure};
 /// How many patches the grain is measured on, at most.
 const GRAIN_PATCHES: usize = 48;
 
+/// Dots fainter than this are not those of a resampled bitmap.
+const LEAST_BITMAP_CONTRAST: f32 = 0.08;
+
 pub struct Survey<'a> {
     pub halftone: Halftone<'a>,
     pub tones: Tones,
@@ -34,29 +37,37 @@ impl<'a> Survey<'a> {
     /// Fails if the image is not a halftone.
     pub fn of(halftone: Halftone<'a>, runtime: &Runtime) -> Result<Self> {
         let histogram = Histogram::of(halftone, runtime)?;
+        let (values, layout) = (histogram.values(), Layout::picture(halftone.size)?);
         let levels = histogram.levels();
-        let has_levels = levels.is_some();
-        let tones = levels.unwrap_or_else(|| histogram.disturbed());
-        let layout = Layout::picture(halftone.size)?;
-        let mut survey =
-            Self { halftone, tones, grain: Grain::FINEST, layout, is_quantised: has_levels };
-        let values = histogram.values();
-        let is_level = |&value: &u8| [0.0, 1.0].contains(&survey.tones.steps_of(value));
-        let is_bitmap = values.iter().all(is_level);
-        survey.is_quantised |= is_bitmap;
+        let two_tones = levels.clone().filter(|levels| levels.top <= 1.0);
+        let tones = two_tones.unwrap_or_else(|| histogram.disturbed());
+        let mut survey = Self { halftone, tones, is_quantised: true, grain: Grain::FINEST, layout };
         survey.measure_grain(runtime);
-        ensure!(
-            has_levels || survey.grain.is_dotted,
-            "the image is not a halftone: it has {} shades, from {} to {}, and no pattern of dots",
-            values.len(),
-            values[0],
-            values[values.len() - 1]
-        );
-        if is_bitmap {
-            survey.find_line_art(runtime)?;
-        } else if has_levels {
-            // Between close levels, the picture's own texture would be taken for the dots.
-            survey.grain.size = 1;
+        let contrast = survey.grain.contrast;
+        // Interpolating a bitmap can give few greys too, but its dots then span many of them.
+        let fits =
+            |levels: &Tones| contrast < LEAST_BITMAP_CONTRAST.max(4.0 / (levels.top * levels.top));
+        match levels.filter(fits) {
+            Some(levels) if levels.top > 1.0 => {
+                survey.tones = levels;
+                survey.measure_grain(runtime);
+                // Between close levels, the picture's own texture would be taken for the dots.
+                survey.grain.size = 1;
+            }
+            levels => {
+                ensure!(
+                    levels.is_some() || contrast > 0.0,
+                    "the image is not a halftone: it has {} shades, from {} to {}, and no pattern of dots",
+                    values.len(),
+                    values[0],
+                    values[values.len() - 1]
+                );
+                let is_level = |&value: &u8| [0.0, 1.0].contains(&survey.tones.steps_of(value));
+                survey.is_quantised = values.iter().all(is_level);
+                if survey.is_quantised {
+                    survey.find_line_art(runtime)?;
+                }
+            }
         }
         Ok(survey)
     }
