@@ -296,7 +296,7 @@ class Bagged(Search):
         The share of each class's rows, and of the features, in a bag.
     penalty, bag_penalty : float, default=0.1 and 0.25
         The price of a feature, in units of half the Brier loss of one row. Raise ``penalty`` for
-        a smaller subset.
+        a smaller subset. Past 500 rows it grows with their square root.
     patience : int, default=5
         The sizes for which a bag's search goes on past its best.
     max_bag_rows : int, optional

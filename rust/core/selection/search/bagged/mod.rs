@@ -29,6 +29,10 @@ use cut::Cut;
 /// The ranking is followed this many times further past its best head than a bag's search is.
 const RANKING_PATIENCE: usize = 4;
 
+/// Past this many rows the price of a feature in the answer grows with their square root. What
+/// noise gains by chance does not shrink as rows are added, so a fixed price would go on buying it.
+const PRICED_ROWS: f64 = 500.0;
+
 /// The parameters of the bagged search.
 #[derive(Clone, Debug)]
 pub struct Bagged {
@@ -103,7 +107,8 @@ impl Bagged {
         } else {
             Evaluator::new(criterion, meter, checkpoint, runtime)
         };
-        let mut cut = Cut::new(self.loss, &quotas, self.penalty);
+        let penalty = self.penalty * (quotas.evidence() / PRICED_ROWS).sqrt().max(1.0);
+        let mut cut = Cut::new(self.loss, &quotas, penalty);
         let mut outcome = Explorer::new(evaluator, plan).explore(|explorer| {
             explorer.start(Direction::Forward)?;
             let seeks = seeks_standouts && explorer.has_room(Direction::Forward, 0);
