@@ -85,6 +85,15 @@ def test_the_metric_follows_the_target_and_the_selector():
     assert numbers.score_baseline <= 0 < 0.4 < numbers.score
 
 
+def test_every_fold_reads_the_target_as_the_whole_table_does():
+    x = np.r_[np.arange(100) % 20, 20.0]
+    X = np.c_[x + np.cos(np.arange(101)) / 9, np.sin(np.arange(101))]
+    selector = WrapperSelector(search="forward")
+    numbers = assess(selector, X, 3 * x)
+    assert (numbers.metric, round(numbers.score, 2)) == ("r2", 1)
+    assert assess(selector, X, pd.Series(3 * x, dtype="category")).score > 0.9
+
+
 def test_leave_one_out_gives_one_pooled_score():
     result = assess(SelectKBest(k=3), X[::6], Y[::6], estimator="lda", cv="loo")
     assert (len(result.scores), len(result.supports)) == (1, 30)

@@ -6,9 +6,10 @@ import contextlib
 import itertools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -24,9 +25,6 @@ from spinsift.selection._scoring import Scoring, resolve_scoring
 from spinsift.selection._table import Table, as_tabular, encode_table, encode_target
 from spinsift.selection._workers import Workers, active_backend
 from spinsift.selection._wrapper import WrapperSelector
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -145,6 +143,8 @@ def assess(
         folds = resolve_folds(cv, X, target, groups=groups, seed=run.seed)
         unusable = _unusable(selector, table, run)
         selector, fold_jobs = _configured(selector, run.n_jobs)
+        if isinstance(selector, WrapperSelector) and own == "auto" and target.classes is None:
+            selector.set_params(estimator="linear")  # a fold's few values may look like classes
         nesting = _Nesting(
             Validation(X, target, folds, scoring),
             selector,
@@ -215,6 +215,8 @@ def _run_fold(nesting: _Nesting, split: tuple[Rows, Rows]) -> _Fold:
     groups = None if nesting.groups is None else nesting.groups[train]
     selector = clone(nesting.selector)
     takes_groups = groups is not None and has_fit_parameter(selector, "groups")
+    if isinstance(selector, Selector) and validation.target.classes is not None:
+        y = pd.Categorical(y)  # a fold's many labels may look like numbers
     selector.fit(X, y, **({"groups": groups} if takes_groups else {}))
     support = np.asarray(selector.get_support(), bool)
     selected = np.flatnonzero(support)
@@ -262,8 +264,6 @@ def _uninformed(validation: Validation) -> Any:
 
 
 def _summary(validation: Validation, folds: list[_Fold], table: Table) -> Assessment:
-    import pandas as pd
-
     tests = [fold.test for fold in folds]
     scores = np.array(validation.fold_scores([fold.selected for fold in folds], tests))
     supports = np.array([fold.support for fold in folds])

@@ -19,9 +19,19 @@ from spinsift.selection._plan import Outcome, Plan
 from spinsift.selection._refit import Refitter, Validation
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One estimator's search. ``interruption`` is the exception that stopped it, if one did."""
+
+    estimator: Any
+    criterion: NativeCriterion | None
+    outcome: Outcome
+    interruption: BaseException | None
+
+
 @dataclass
 class Contest:
-    """The searches of one fit. ``results`` holds those made so far, even after an interruption."""
+    """The searches of one fit. ``entries`` holds those made so far, even after an interruption."""
 
     X: Any
     evaluation: Evaluation
@@ -29,7 +39,7 @@ class Contest:
     plan: Plan
     checkpoint: Any
     fit_params: Mapping[str, Any]
-    results: list[tuple[Any, Outcome]] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
     def run(self, run: Run, started: float) -> None:
         """Give each estimator an equal share of what is left of the budget."""
@@ -40,45 +50,45 @@ class Contest:
             plan = self._share(waiting, time.monotonic() - started)
             if plan.max_evaluations == 0:
                 return
-            outcome = Outcome(**self._search(estimator, plan, progress.next_run(waiting)))
-            self.results.append((estimator, outcome))
-            if outcome.interruption is not None:
-                raise outcome.interruption
+            self.entries.append(entry := self._search(estimator, plan, progress.next_run(waiting)))
+            if entry.interruption is not None:
+                raise entry.interruption
 
     @property
     def evaluations(self) -> int:
         """Subsets scored in all searches."""
-        return sum(outcome.evaluations for _, outcome in self.results)
+        return sum(entry.outcome.evaluations for entry in self.entries)
 
     @property
     def stop_reason(self) -> str:
         """Why the last search that did not finish was stopped."""
-        reasons = [outcome.stop_reason for _, outcome in reversed(self.results)]
-        if len(self.results) < len(self.evaluation.estimators):
+        reasons = [entry.outcome.stop_reason for entry in reversed(self.entries)]
+        if len(self.entries) < len(self.evaluation.estimators):
             reasons.append("max_evaluations")
         return next((reason for reason in reasons if reason != "finished"), "finished")
 
-    def winner(self) -> tuple[Any, Outcome]:
+    def winner(self) -> Entry:
         """The estimator whose subset answers the goal best; the first, if several tie."""
-        return max(self.results, key=lambda result: self._standing(result[1]))
+        if not self.entries:
+            fixed = np.array(self.features.fixed, np.uintp)
+            nothing = Outcome((fixed, math.nan), [], np.empty((0, 4)), [], 0, None, "interrupted")
+            return Entry(self.evaluation.estimators[0], None, nothing, None)
+        return max(self.entries, key=lambda entry: self._standing(entry.outcome))
 
-    def final_score(self, estimator: Any, outcome: Outcome, run: Run) -> float:
+    def final_score(self, entry: Entry, run: Run) -> float:
         """An answer's score from scratch and on all rows, as ``subset_score`` would give it."""
-        groups = [self.features.groups[feature] for feature in outcome.best[0]]
-        criterion = self._native(estimator, groups)
-        if criterion is None:
-            return outcome.score
+        if entry.criterion is None:
+            return entry.outcome.score
+        groups = [self.features.groups[feature] for feature in entry.outcome.best[0]]
         silent = Run("", n_jobs=run.n_jobs, progress=False)
-        score, _ = _core.score_all_features(criterion, silent)
-        return outcome.score if math.isnan(score) else score
+        return _core.score_all_features(replace(entry.criterion, features=groups), silent)[0]
 
     def _standing(self, outcome: Outcome) -> tuple[float, ...]:
         if math.isnan(outcome.score):
             return (-math.inf,)
-        wanted = self.plan.size or min(outcome.size, self.plan.max_size or outcome.size)
         is_enough = self.plan.min_score is not None and not outcome.misses_target
         brevity = -outcome.size if is_enough else -math.inf
-        return -abs(outcome.size - wanted), brevity, outcome.score, -outcome.size
+        return -self.plan.size_error(outcome.size), brevity, outcome.score, -outcome.size
 
     def _share(self, waiting: int, elapsed: float) -> Plan:
         plan = self.plan
@@ -89,21 +99,20 @@ class Contest:
             plan = replace(plan, max_time=max(plan.max_time - elapsed, 0) / waiting)
         return plan
 
-    def _native(self, estimator: Any, groups: list[list[int]]) -> NativeCriterion | None:
-        return None if self.fit_params else self.evaluation.native(estimator, groups)
-
-    def _search(self, estimator: Any, plan: Plan, run: Run) -> dict[str, Any]:
+    def _search(self, estimator: Any, plan: Plan, run: Run) -> Entry:
         evaluation, groups = self.evaluation, self.features.groups
         if self.checkpoint is not None:
             data = self.X, evaluation.target, evaluation.folds, groups, dict(self.fit_params)
             folder = checkpoint_folder(self.checkpoint, data, (estimator, evaluation.scoring))
             plan = replace(plan, checkpoint=folder)
-        criterion = self._native(estimator, groups)
+        criterion = None if self.fit_params else evaluation.native(estimator, groups)
         if criterion is None:
-            return self._search_by_refitting(estimator, plan, run)
-        if criterion.model.kind in ("knn", "soft"):
-            plan = replace(plan, compares_rows=True)
-        return _core.search_natively(criterion, plan, run)
+            found = self._search_by_refitting(estimator, plan, run)
+        else:
+            plan = replace(plan, compares_rows=criterion.model.kind in ("knn", "soft"))
+            found = _core.search_natively(criterion, plan, run)
+        interruption = found.pop("interruption")
+        return Entry(estimator, criterion, Outcome(**found), interruption)
 
     def _search_by_refitting(self, estimator: Any, plan: Plan, run: Run) -> dict[str, Any]:
         given, features = self.evaluation, self.features

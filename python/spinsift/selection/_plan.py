@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -88,13 +88,17 @@ class Plan:
         """The search's kind and checked parameters."""
         return {"kind": self.search.name} | self.search.settings(self)
 
+    def size_error(self, size: int) -> int:
+        """How far a size is from those that the answer may have."""
+        return abs(size - (self.size or min(size, self.max_size or size)))
+
 
 @dataclass(frozen=True)
 class Outcome:
     """What a search found. A subset is an array of features and its score.
 
     ``trace`` has a row for each move: evaluations so far, the feature moved (-1 for a jump), and
-    the size and score after it. ``interruption`` is the exception that stopped the search.
+    the size and score after it.
     """
 
     best: tuple[NDArray[np.uintp], float]
@@ -104,7 +108,6 @@ class Outcome:
     evaluations: int
     target: float | None
     stop_reason: str
-    interruption: BaseException | None = None
 
     @property
     def size(self) -> int:
@@ -120,7 +123,3 @@ class Outcome:
     def misses_target(self) -> bool:
         """Whether a score was asked for and not reached, by more than rounding."""
         return self.target is not None and not self.score >= self.target - 1e-12 * abs(self.target)
-
-    def without_interruption(self) -> Self:
-        """A copy that can be kept: an exception holds on to its stack, and may not pickle."""
-        return self if self.interruption is None else replace(self, interruption=None)

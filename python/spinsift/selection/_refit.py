@@ -82,7 +82,8 @@ class Validation:
     def score(self, estimator: Any, columns: Sequence[int], rows: Rows | None = None) -> float:
         """The cross-validated score of an estimator on some columns."""
         X = take_columns(self.X, np.sort(np.asarray(columns, np.intp)))
-        trials, tests = [], []
+        trials: list[Trial] = []
+        tests: list[Rows] = []
         for train, test in self.splits(rows):
             # The first fit has checked the estimator's parameters.
             with config_context(skip_parameter_validation=True if trials else None):

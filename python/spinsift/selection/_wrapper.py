@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from spinsift._checks import check_integer, check_number, check_positive
 from spinsift._runtime import Progress, RandomState, Run
 from spinsift.selection._base import Selector
-from spinsift.selection._contest import Contest
+from spinsift.selection._contest import Contest, Entry
 from spinsift.selection._evaluation import Evaluation, is_native, plan_evaluation, wants_classes
 from spinsift.selection._features import Features
 from spinsift.selection._plan import Outcome, Plan, Scale
@@ -194,22 +194,21 @@ class WrapperSelector(Selector):
         self
         """
         started = time.monotonic()
-        vars(self).pop("support_", None)
+        self.__dict__.pop("support_", None)
         options: dict[str, Any] = {"random_state": self.random_state, "progress": self.progress}
         with Run("Selecting", n_jobs=self.n_jobs, **options) as run:
             contest = self._prepare(as_tabular(X), y, groups, fit_params, run)
             try:
                 contest.run(run, started)
-                estimator, outcome = contest.winner()
-                _require_a_score(contest, outcome)
-                score = contest.final_score(estimator, outcome, run)
+                winner = contest.winner()
+                _require_a_score(contest, winner.outcome)
+                score = contest.final_score(winner, run)
             except KeyboardInterrupt:
-                if contest.results:
-                    estimator, outcome = contest.winner()
-                    self._keep(contest, estimator, outcome, outcome.score, "interrupted")
+                winner = contest.winner()
+                self._keep(contest, winner, winner.outcome.score, "interrupted")
                 raise
-        self._keep(contest, estimator, outcome, score, contest.stop_reason)
-        self._warn_if_short(contest, outcome)
+        self._keep(contest, winner, score, contest.stop_reason)
+        self._warn_if_short(contest.plan, winner.outcome)
         return self
 
     @property
@@ -301,11 +300,9 @@ class WrapperSelector(Selector):
             n_features=len(features.groups),
         )
 
-    def _keep(
-        self, contest: Contest, estimator: Any, outcome: Outcome, score: float, stop_reason: str
-    ) -> None:
-        features = contest.features
-        self._features, self._outcome = features, outcome.without_interruption()
+    def _keep(self, contest: Contest, winner: Entry, score: float, stop_reason: str) -> None:
+        features, estimator, outcome = contest.features, winner.estimator, winner.outcome
+        self._features, self._outcome = features, outcome
         self.support_ = np.zeros(self.n_features_in_, bool)
         self.support_[features.columns(outcome.best[0].tolist())] = True
         self.estimator_ = estimator if is_native(estimator) else clone(estimator)
@@ -318,15 +315,14 @@ class WrapperSelector(Selector):
             sorted((features.set_aside | dict.fromkeys(singular, "singular")).items())
         )
 
-    def _warn_if_short(self, contest: Contest, outcome: Outcome) -> None:
-        plan, reason = contest.plan, self.stop_reason_
+    def _warn_if_short(self, plan: Plan, outcome: Outcome) -> None:
         if outcome.misses_target:
             problem = f"no subset reached a score of {outcome.target:.4g}"
-        elif outcome.size != (plan.size or min(outcome.size, plan.max_size or outcome.size)):
+        elif plan.size_error(outcome.size):
             problem = "no subset of the size asked for was scored"
         else:
             return
-        cause = "" if reason == "finished" else f" within {reason}"
+        cause = "" if self.stop_reason_ == "finished" else f" within {self.stop_reason_}"
         kept = f"kept {self.support_.sum()} column(s) that score {self.search_score_:.4g}"
         warnings.warn(f"{problem}{cause}; {kept}", UserWarning, stacklevel=3)
 

@@ -47,7 +47,7 @@ fn search_with_callback<'py>(
     pack(py, outcome, between_calls.or(in_callback.into_inner()))
 }
 
-/// The fields of a `spinsift.selection._plan.Outcome`.
+/// The fields of a `spinsift.selection._plan.Outcome`, and the `interruption` for Python to raise.
 fn pack(py: Python<'_>, outcome: Outcome, stopper: Option<PyErr>) -> PyResult<Bound<'_, PyDict>> {
     let scored = |subset: ScoredSubset| (PyArray1::from_vec(py, subset.features), subset.score);
     let stop = if stopper.is_some() { StopReason::Interrupted } else { outcome.stop };

@@ -10,6 +10,7 @@ use crate::{Result, Runtime};
 
 /// The memo starts afresh at this size, about 60 MB. Searches return to recent subsets.
 const MEMO_CAPACITY: usize = 900_000;
+const FIRST_ROOM: usize = 28_000;
 
 /// Subsets to score together.
 #[derive(Clone, Copy)]
@@ -167,7 +168,10 @@ impl<'a> Evaluator<'a> {
 
     fn remember(&mut self, scores: impl ExactSizeIterator<Item = (Key, Score)>) {
         let Some(memo) = &mut self.memo else { return };
-        if memo.len() + scores.len() > MEMO_CAPACITY || memo.try_reserve(scores.len()).is_err() {
+        // Growing costs as much as filling, so begin with room for a hundred such batches.
+        let room = if memo.capacity() == 0 { (100 * scores.len()).min(FIRST_ROOM) } else { 0 };
+        let wanted = scores.len().max(room);
+        if memo.len() + scores.len() > MEMO_CAPACITY || memo.try_reserve(wanted).is_err() {
             memo.clear();
         } else {
             memo.extend(scores);

@@ -12,9 +12,11 @@ use crate::selection::search::subset::Direction;
 /// Fewer features do not trace the tail of the null.
 const FEWEST_FEATURES: usize = 200;
 
-/// The shares of the features whose scores fix an exponential tail.
-const NEAR_TAIL: f64 = 0.1;
-const FAR_TAIL: f64 = 0.02;
+/// An exponential tail is drawn through the losses at two ranks. The far one has this share of the
+/// features before it, and enough of them for the standouts; the near one four times as many.
+const FAR_SHARE: f64 = 0.02;
+const LEAST_FAR_RANK: usize = 25;
+const NEAR_TO_FAR: usize = 4;
 
 /// How many features of that tail are expected to stand out by chance.
 const FALSE_ALARMS: f64 = 0.01;
@@ -61,9 +63,8 @@ pub(super) fn find(explorer: &mut Explorer, cut: &Cut) -> Step<Vec<usize>> {
 
 /// The loss below which a feature stands out, given all their losses in increasing order.
 fn bar(singles: &[(usize, f64)]) -> Option<f64> {
-    let count = singles.len() as f64;
-    let quantile = |share: f64| Some(singles.get((share * count) as usize)?.1);
-    let (near, far) = (quantile(NEAR_TAIL)?, quantile(FAR_TAIL)?);
-    let scale = (near - far) / libm::log(NEAR_TAIL / FAR_TAIL);
-    (scale > 0.0).then(|| far - scale * libm::log(FAR_TAIL * count / FALSE_ALARMS))
+    let rank = ((FAR_SHARE * singles.len() as f64) as usize).max(LEAST_FAR_RANK);
+    let (far, near) = (singles.get(rank)?.1, singles.get(NEAR_TO_FAR * rank)?.1);
+    let scale = (near - far) / libm::log(NEAR_TO_FAR as f64);
+    (scale > 0.0).then(|| far - scale * libm::log(rank as f64 / FALSE_ALARMS))
 }
