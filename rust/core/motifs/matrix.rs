@@ -80,13 +80,6 @@ impl ScoringMatrix {
         Self::from_fn(self.alphabet, self.width(), |at, base| self.column(last - at)[3 - base])
     }
 
-    /// The score of one window.
-    #[inline]
-    pub fn score(&self, window: &[u8]) -> i16 {
-        let cells = self.columns.iter().zip(window);
-        cells.fold(0, |sum, (column, &code)| sum.saturating_add(column.0[usize::from(code % 32)]))
-    }
-
     /// Scores the first `windows` windows of `codes`.
     ///
     /// Returns the first [`padded_len`] of `scores`, where those past the last window are
@@ -201,10 +194,16 @@ mod tests {
         let mut rng = random::stream(0, 0);
         for alphabet in [Alphabet::Dna, Alphabet::Protein] {
             let matrix = ScoringMatrix::from_fn(alphabet, 5, |_, _| rng.random_range(-900..900));
+            let score = |window: &[u8]| {
+                let cells = matrix.columns.iter().zip(window);
+                cells.fold(0_i16, |sum, (column, &code)| {
+                    sum.saturating_add(column.0[usize::from(code)])
+                })
+            };
             for length in [5, 40, 68, 69, 201] {
                 let codes: Vec<u8> =
                     (0..length).map(|_| rng.random_range(0..=alphabet.unknown())).collect();
-                let mut expected: Vec<i16> = codes.windows(5).map(|w| matrix.score(w)).collect();
+                let mut expected: Vec<i16> = codes.windows(5).map(score).collect();
                 expected.resize(padded_len(length - 4), IMPOSSIBLE);
                 let sequences = Sequences::from_codes(alphabet, &[&codes, &codes])?;
                 for cap in ["baseline", "avx2", "avx512"] {

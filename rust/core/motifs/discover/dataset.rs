@@ -147,6 +147,16 @@ impl Dataset {
         Ok(Self { chunks, ..*self })
     }
 
+    /// Makes each long sequence several, which can then be sampled and shared between threads.
+    pub fn cut(self, runtime: &Runtime) -> Result<Self> {
+        let whole = || self.chunks.iter().flat_map(|chunk| chunk.sequences.iter());
+        if whole().all(|codes| codes.len() <= CHUNK_LETTERS) {
+            return Ok(self);
+        }
+        let pieces: Vec<_> = whole().flat_map(|codes| codes.chunks(CHUNK_LETTERS)).collect();
+        Self::new(&Sequences::from_codes(self.alphabet(), &pieces)?, runtime)
+    }
+
     pub fn alphabet(&self) -> Alphabet {
         self.chunks[0].sequences.alphabet()
     }

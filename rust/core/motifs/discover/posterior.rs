@@ -3,6 +3,7 @@
 //! The vector kernel scores every window, and only those with a chance above about 1 in 256 go on
 //! to scalar work. Leaving the others out can only lower the evidence, so it stays a valid bound.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use fearless_simd::{dispatch, prelude::*};
@@ -14,6 +15,7 @@ use super::dataset::{Chunk, NATS_PER_UNIT, UNITS_PER_BIT};
 use super::model::Model;
 use super::problem::Problem;
 use crate::motifs::alphabet::Strand;
+use crate::motifs::background::PIECE;
 use crate::motifs::matrix::{IMPOSSIBLE, MAX_SCORE, ScoringMatrix, padded_len};
 use crate::motifs::sequences::push;
 use crate::{Result, Runtime, memory};
@@ -101,7 +103,7 @@ impl Scorer {
             }
         }
         scratch.hits.clear();
-        dispatch!(runtime.simd(), simd => score_chunk(simd, self, chunk, scratch))
+        dispatch!(runtime.simd(), simd => score_chunk(simd, self, chunk, scratch, runtime))
     }
 
     /// The score at which a window is as likely as there being no site there.
@@ -151,6 +153,7 @@ fn score_chunk<S: Simd>(
     scorer: &Scorer,
     chunk: &Chunk,
     scratch: &mut Scratch,
+    runtime: &Runtime,
 ) -> Result<Totals> {
     let mut totals = Totals::default();
     let (mut last_windows, mut even_odds) = (0, 0.0);
@@ -168,7 +171,20 @@ fn score_chunk<S: Simd>(
         if i32::from(best) >= cutoff {
             let first = scratch.hits.len();
             let scored = padded_len(chunk.sequences.window_count(sequence, scorer.width()));
-            gather_hits(simd, scratch, scorer.matrices.len(), scored, sequence, cutoff as i16)?;
+            for start in (0..scored).step_by(PIECE) {
+                if start > 0 {
+                    runtime.check()?;
+                }
+                let windows = start..scored.min(start + PIECE);
+                gather_hits(
+                    simd,
+                    scratch,
+                    scorer.matrices.len(),
+                    windows,
+                    sequence,
+                    cutoff as i16,
+                )?;
+            }
             let hits = &mut scratch.hits[first..];
             totals.log_partition += scorer.weigh(hits, best, windows, even_odds);
         }
@@ -212,12 +228,12 @@ fn gather_hits<S: Simd>(
     simd: S,
     scratch: &mut Scratch,
     strands: usize,
-    scored: usize,
+    windows: Range<usize>,
     sequence: usize,
     cutoff: i16,
 ) -> Result<()> {
     let lanes = S::i16s::LEN;
-    for first in (0..scored).step_by(32) {
+    for first in windows.step_by(32) {
         // Bit 2j is for window j on the forward strand, and bit 2j + 1 on the reverse one.
         let mut bits = 0;
         for (strand, scores) in scratch.scores[..strands].iter().enumerate() {

@@ -10,7 +10,7 @@ use super::refine::Candidate;
 use super::search::{self, MOST_ROUNDS};
 use super::significance::{self, is_decisive};
 use super::sites::{call_sites, count_sites, suspected_sites};
-use super::{Discovery, Motif, Options};
+use super::{Discovery, Motif, Options, SiteModel};
 use crate::motifs::alignment::{REPORTED_PSEUDOCOUNTS, smoothed};
 use crate::motifs::sequences::Sequences;
 use crate::{Result, Runtime, random};
@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         let (narrowest, widest) = (*options.widths.start(), *options.widths.end());
         let input = Dataset::new(sequences, runtime)?;
-        let control = control.map(|control| Dataset::new(control, runtime)).transpose()?;
+        let mut control = control.map(|control| Dataset::new(control, runtime)).transpose()?;
         let mut unexplained = input.copy(runtime)?;
         let mut redundant = Vec::new();
         for copy in repeated_stretches(sequences, options.both_strands, widest, runtime)? {
@@ -59,6 +59,10 @@ impl<'a> Session<'a> {
             redundant.push(sequence);
         }
         redundant.dedup();
+        if options.site_model == SiteModel::AnyNumber {
+            unexplained = unexplained.cut(runtime)?;
+            control = control.map(|control| control.cut(runtime)).transpose()?;
+        }
         let null = fit_null(&unexplained, control.as_ref(), options, runtime)?;
         let discovery = Discovery {
             background: null.frequencies.clone(),
