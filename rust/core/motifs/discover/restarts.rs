@@ -79,10 +79,15 @@ impl<'a> Arena<'a> {
         Ok(Self { data, sequences, surplus, is_whole: stride <= 1, sites })
     }
 
+    /// About how many neurons there are, in all and in one piece.
+    pub fn neurons(&self) -> (usize, usize) {
+        let neurons = self.sequences.total_length();
+        (neurons, neurons / self.sequences.len().max(1))
+    }
+
     /// Roughly the nanoseconds that a sweep takes.
     pub fn sweep_cost(&self, width: usize) -> f64 {
-        let neurons: usize = self.sequences.iter().map(|codes| padded_len(codes.len())).sum();
-        width as f64 * (0.01 * neurons as f64 + 3.0 * self.sequences.len() as f64)
+        width as f64 * (0.011 * self.neurons().0 as f64 + 3.0 * self.sequences.len() as f64)
     }
 }
 

@@ -22,9 +22,12 @@ const LADDER: [usize; ROUND] = [8, 12, 17, 25];
 pub const MOST_ROUNDS: usize = 16;
 const BUDGET: f64 = 3e7;
 
-/// The sweeps of a restart, and of one that only checks a large set's clear motif for a rival.
-const SWEEPS: usize = 150;
-const CHECKING_SWEEPS: usize = 30;
+/// A small set needs few rounds: three, and one more for each this many neurons.
+const NEURONS_A_ROUND: usize = 450;
+
+/// The sweeps of a restart. Short sequences get fewer, and so does a large set with a clear motif.
+const MOST_SWEEPS: usize = 150;
+const FEWEST_SWEEPS: usize = 30;
 
 /// The most steps of EM for each start, and for the best.
 const EXPLORING_STEPS: usize = 7;
@@ -140,11 +143,12 @@ fn follow_restarts(
     let new_sampler = |width| Sampler::new(arena, width, problem);
     let samplers = problem.runtime.map(widths, 10.0 * sweep_cost, new_sampler)?;
     let is_clear = !arena.is_whole && candidates.iter().any(is_decisive);
-    let sweeps = if is_clear { CHECKING_SWEEPS } else { SWEEPS };
+    let (neurons, neurons_a_piece) = arena.neurons();
+    let sweeps = if is_clear { 0 } else { neurons_a_piece / 2 }.clamp(FEWEST_SWEEPS, MOST_SWEEPS);
     let cost = sweeps as f64 * sweep_cost + 1e5;
     let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
     let mut history = Vec::new();
-    for round in 0..affordable.clamp(1, most_rounds) {
+    for round in 0..affordable.min(3 + neurons / NEURONS_A_ROUND).clamp(1, most_rounds) {
         candidates.extend(problem.runtime.map(
             round * ROUND..(round + 1) * ROUND,
             cost,
@@ -163,28 +167,24 @@ fn follow_restarts(
             },
         )?);
         history.push(best_of(candidates).evidence);
-        if is_settled(candidates, round + 1, problem) {
+        if is_settled(candidates, &history, problem) {
             break;
         }
     }
     Ok(history)
 }
 
-/// Whether more restarts are unlikely to matter, because several have reached the best motif.
-///
-/// Agreement on a motif with less evidence than this is usual in any data, and settles nothing.
-fn is_settled(candidates: &[Candidate], rounds: usize, problem: &Problem) -> bool {
-    const NOTABLE: f64 = -3.0;
+/// Whether more restarts are unlikely to matter: the best motif is about as likely as none or more, and it has
+/// been reached twice or has stood for a while.
+fn is_settled(candidates: &[Candidate], history: &[f64], problem: &Problem) -> bool {
     let best = best_of(candidates);
+    let is_close = |evidence: f64| evidence > 0.97 * best.evidence - 2.0;
     let agreeing = candidates.iter().filter(|other| {
-        other.evidence > best.evidence - 1.5 - 0.03 * best.evidence.abs()
+        is_close(other.evidence)
             && best.model.holds(&other.model, problem.both_strands) > ACCOUNTED_FOR
     });
-    if is_decisive(best) {
-        rounds >= 4 || agreeing.count() >= 2
-    } else {
-        best.evidence > NOTABLE && agreeing.count() >= 3
-    }
+    let has_stood = history.iter().filter(|&&evidence| is_close(evidence)).count() >= 3;
+    best.evidence > -1.0 && (has_stood || agreeing.count() >= 2)
 }
 
 fn best_of(candidates: &[Candidate]) -> &Candidate {
