@@ -61,8 +61,6 @@ def test_a_sparse_table_that_could_never_be_dense(selector):
     signals = (rng.random((100_000, 2)) < 0.01 + 0.05 * y[:, None]) * 1.0
     X = sparse.hstack([noise, signals], format="csr")
     selector = clone(selector)
-    if isinstance(selector, SVMRFESelector):
-        selector.set_params(step=0.9, C=0.001)
     assert selector.fit(X, y).get_support(indices=True).tolist() == [100_000, 100_001]
     assert sparse.issparse(selector.transform(X))
 

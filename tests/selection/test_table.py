@@ -99,8 +99,9 @@ def test_large_numeric_tables_are_not_copied():
         assert np.shares_memory(encode_table(table).blocks[0].cells, first)
 
 
-def test_a_word_among_measurements_is_named():
-    frame = pd.DataFrame({"weight": [*RNG.normal(size=50), "?"]})
+@pytest.mark.parametrize("kind", [object, str])
+def test_a_word_among_measurements_is_named(kind):
+    frame = pd.DataFrame({"weight": [*RNG.normal(size=50), "?"]}).astype(kind)
     with pytest.raises(ValueError, match=r"'weight' of X holds numbers, but '\?' in row 50"):
         encode_table(frame)
 
@@ -114,11 +115,13 @@ def test_identifiers_are_found_and_measurements_are_not():
         "customer_id": rng.choice(10**6, n, replace=False),
         "PassengerId": rng.permutation(n),
         "name": [f"n{row}" for row in range(n)],
+        "email": [f"m{row}" if row % 9 else None for row in range(n)],
     }
     measurements = {
         "rank": rng.permutation(n),
         "sorted_age": np.sort(rng.integers(18, 90, n)),
         "sorted_price": np.sort(rng.choice(10**6, n, replace=False)),
+        "spelt_out": rng.normal(size=n).astype(str),
         "time": np.linspace(0, 1, n),
         "date": pd.date_range("2020", periods=n, freq="s"),
         "lipid": rng.choice(10**6, n, replace=False),
@@ -159,6 +162,7 @@ def test_targets_are_classes_or_numbers(y, n_classes):
     ("y", "message"),
     [
         (["a", None, "b"], "missing.* first in row 1"),
+        (["a", np.nan, "b"], "missing.* first in row 1"),
         ([1, 2, np.nan], "missing.* first in row 2"),
         (pd.array([1, 2, None]), "missing"),
         (["a", "a", "a"], "1 class"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import numbers
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ _ROWS_WORTH_A_VIEW = 4096
 _FEW_COLUMNS = 2
 #: A column with this many distinct numbers is a measurement, whatever else it holds.
 _NUMBERS_OF_A_MEASUREMENT = 32
+_MOST_STRAY_WORDS = 3
+_DECIMAL = re.compile(r" *[+-]?\d*\.\d+([eE][+-]?\d+)? *")
 
 _DAY = np.timedelta64(1, "D")
 _NUMBER_OBJECTS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
@@ -149,7 +152,7 @@ def _pandas_column(column: Any, name: object) -> Block:
 
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return _categories(column)
+        return _categories(*column.factorize(sort=True))
     if isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf" and dtype.fill_value == 0:
         rows = column.array.sp_index.indices.astype(np.int32)
         return Block(_readable(column.array.sp_values), None, (np.array([0, len(rows)]), rows))
@@ -166,26 +169,37 @@ def _pandas_column(column: Any, name: object) -> Block:
         return _pandas_column(pd.to_timedelta(column), name)
     if content == "complex":
         raise ValueError(f"Complex data not supported: column {name!r} of X holds complex numbers")
-    if content != "string":
-        _refuse_stray_words(column, name)
-        column = column.map(str, na_action="ignore")
-    return _categories(column)
-
-
-def _refuse_stray_words(column: Any, name: object) -> None:
-    """One word among measurements would make a category of each of them."""
+    if content == "string":
+        return _strings(column, name)
     if len({cell for cell in column if isinstance(cell, numbers.Real)}) > _NUMBERS_OF_A_MEASUREMENT:
-        for row, cell in enumerate(column):
-            if isinstance(cell, str):
-                raise ValueError(
-                    f"column {name!r} of X holds numbers, but {cell!r} in row {row}: "
-                    "write a missing cell as NaN or None"
-                )
+        _refuse_words(column, [isinstance(cell, str) for cell in column], name)
+    return _categories(*column.map(str, na_action="ignore").factorize(sort=True))
 
 
-def _categories(column: Any) -> Block:
-    """Codes in sorted order, so that the order of rows does not matter. Missing comes last."""
+def _strings(column: Any, name: object) -> Block:
+    """Categories, unless they are many and spell decimals. Whole numbers may well be codes."""
+    import pandas as pd
+
     codes, found = column.factorize(sort=True)
+    if len(found) > _NUMBERS_OF_A_MEASUREMENT and _DECIMAL.fullmatch(found[len(found) // 2]):
+        values = pd.to_numeric(found.to_numpy(object), errors="coerce")
+        if np.isnan(values).sum() <= _MOST_STRAY_WORDS:
+            _refuse_words(column, np.isnan(values)[codes] & (codes >= 0), name)
+            return Block(np.append(values, np.nan)[codes])
+    return _categories(codes, found)
+
+
+def _refuse_words(column: Any, is_word: Any, name: object) -> None:
+    """One word among measurements would make a category of each of them."""
+    for row in np.flatnonzero(is_word):
+        raise ValueError(
+            f"column {name!r} of X holds numbers, but {column.iloc[row]!r} in row {row}: "
+            "write a missing cell as NaN or None"
+        )
+
+
+def _categories(codes: NDArray[np.intp], found: Any) -> Block:
+    """Take codes in sorted order, which the order of rows cannot change, and put missing last."""
     missing = codes < 0
     codes = np.where(missing, len(found), codes).astype(np.int32)
     return Block(codes, len(found) + bool(missing.any()))

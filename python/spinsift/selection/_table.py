@@ -74,7 +74,7 @@ class Table:
         found = set(_core.row_counters(self))
         named = [at for at, name in enumerate(self.names or ()) if _is_identifier_name(name)]
         for start, block in self.placed_blocks():
-            if block.levels == self.n_rows:
+            if block.levels is not None and _are_all_different(block.cells, block.levels):
                 found.add(start)
             elif named and block.levels is None and block.sparse is None:
                 cells = block.cells.reshape(self.n_rows, -1)
@@ -115,9 +115,7 @@ def as_tabular(X: Any) -> Any:
     if type(X) is not np.ndarray and not sparse.issparse(X) and not is_frame(X):
         if isinstance(X, np.ma.MaskedArray):
             X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
-        array = np.asarray(X)
-        # NumPy would turn the numbers in a list of mixed rows into strings.
-        X = np.asarray(X, object) if isinstance(X, list) and array.dtype.kind == "U" else array
+        X = _as_array(X)
     if len(X.shape) != 2:
         raise ValueError(
             f"X must be a table of rows and columns, but has shape {X.shape}. Reshape your data "
@@ -184,10 +182,17 @@ def encode_target(y: Any, n_rows: int, *, classes: bool | None = None) -> Target
     return Target(np.array(values, np.float64), None)
 
 
+def _as_array(values: Any) -> NDArray[Any]:
+    """NumPy alone would turn the numbers and NaNs in a list with some strings into strings."""
+    array = np.asarray(values)
+    is_mixed = isinstance(values, list | tuple) and array.dtype.kind == "U"
+    return np.asarray(values, object) if is_mixed else array
+
+
 def _target_values(y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("selecting features requires y to be passed, but the target y is None")
-    values = np.asarray(y)
+    values = _as_array(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
@@ -243,6 +248,11 @@ def _look_like_classes(found: NDArray[Any], counts: NDArray[np.intp]) -> bool:
 
 def _is_whole(values: NDArray[Any]) -> bool:
     return values.dtype.kind != "f" or bool((values == np.floor(values)).all())
+
+
+def _are_all_different(codes: NDArray[Any], levels: int) -> bool:
+    """Whether most rows have a category of their own and the rest are missing, the last code."""
+    return 2 * levels > len(codes) and np.count_nonzero(codes < levels - 1) == levels - 1
 
 
 def _is_identifier_name(name: object) -> bool:

@@ -49,12 +49,14 @@ impl Entropies {
         // As log₂ n < 2⁵, n log₂ n stays below 2⁶⁰.
         let scale = (1_u64 << (54 - row_count.ilog2())) as f64;
         let mut logs: Vec<Fixed> = memory::zeroed(row_count + 1, "a table of logarithms")?;
+        let mut primes = Vec::new();
         for number in 2..=row_count {
             if logs[number] == 0 {
                 logs[number] = (libm::log2(number as f64) * scale) as Fixed;
+                primes.extend((number <= row_count / number).then_some(number));
             }
-            for factor in 2..=number.min(row_count / number) {
-                logs[number * factor] = logs[number] + logs[factor];
+            for &prime in primes.iter().take_while(|&&prime| number * prime <= row_count) {
+                logs[number * prime] = logs[number] + logs[prime];
             }
         }
         logs.iter_mut().zip(0..).for_each(|(log, count)| *log *= count);

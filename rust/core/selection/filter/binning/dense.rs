@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::cuts::{BINS, Sorted, cut_by_value};
-use super::lanes::{Lane, compare, lowest_values, sort_columns, transpose_bits};
+use super::lanes::{Lane, compare, lowest_values, sort_columns, transpose_bits, transpose_words};
 use super::{Binner, Binning};
 use crate::selection::filter::partition::{Partition, fill_plane, plane_words};
 use crate::selection::table::{Block, Tile};
@@ -21,8 +21,8 @@ const MOST_VALUES_TO_CUT: usize = 16;
 /// Cells of one column that are compared at a time.
 const RUN_LENGTH: usize = 2048;
 
-/// Tiles of 64 rows between two looks at the stop flag.
-const TILES_PER_CHECK: usize = 64;
+/// Words of each plane that are gathered before they are stored: one cache line.
+const STAGED_WORDS: usize = 8;
 
 /// Columns of one dense block.
 pub struct Strip<'a> {
@@ -140,26 +140,49 @@ fn compare_rows<S: Simd, T: Lane>(simd: S, strip: &Strip, drafts: &mut Drafts<T>
     let Drafts { cuts, columns: drafts, planes } = drafts;
     let (row_count, runtime) = (strip.binner.row_count, strip.binner.runtime);
     let words = plane_words(row_count);
-    let pitch = drafts.len().next_multiple_of(64);
+    // An odd number of cache lines, so that the rows of a tile do not evict each other.
+    let pitch = ((drafts.len().next_multiple_of(64) / T::COUNT) | 1) * T::COUNT;
     let squares: Vec<_> = drafts.chunks(64).map(|drafts| cuts_by_lane(cuts, drafts)).collect();
     let mut values = vec![T::zeroed(); 64 * pitch];
-    for word in 0..row_count.div_ceil(64) {
-        if word % TILES_PER_CHECK == TILES_PER_CHECK - 1 {
-            runtime.check()?;
+    let mut staged = vec![[[0; 64]; STAGED_WORDS]; squares.iter().map(Vec::len).sum()];
+    let filled_words = row_count.div_ceil(64);
+    for first_word in (0..filled_words).step_by(STAGED_WORDS) {
+        runtime.check()?;
+        let count = STAGED_WORDS.min(filled_words - first_word);
+        for word in 0..count {
+            let top = 64 * (first_word + word);
+            let height = 64.min(row_count - top);
+            let lines: [usize; 64] =
+                std::array::from_fn(|row| (top + row) * strip.row_stride + strip.columns.start);
+            let tile = Tile { lines: &lines[..height], length: drafts.len(), stride: 1 };
+            T::copy(strip.block.cells, runtime.simd(), tile, &mut values, pitch);
+            let mut staged = staged.iter_mut();
+            for (square, cuts) in squares.iter().enumerate() {
+                for (lanes, bits) in cuts.iter().zip(&mut staged) {
+                    compare(simd, &values[64 * square..], pitch, lanes, &mut bits[word][..height]);
+                    transpose_bits(simd, &mut bits[word]);
+                }
+            }
         }
-        let height = 64.min(row_count - 64 * word);
-        let lines: [usize; 64] =
-            std::array::from_fn(|row| (64 * word + row) * strip.row_stride + strip.columns.start);
-        let tile = Tile { lines: &lines[..height], length: drafts.len(), stride: 1 };
-        T::copy(strip.block.cells, runtime.simd(), tile, &mut values, pitch);
-        for (square, drafts) in drafts.chunks(64).enumerate() {
-            for (cut, lanes) in squares[square].iter().enumerate() {
-                let mut bits = [0; 64];
-                compare(simd, &values[64 * square..], pitch, lanes, &mut bits[..height]);
-                transpose_bits(&mut bits);
-                for (draft, &bits) in drafts.iter().zip(&bits) {
-                    if cut < draft.cuts.len() {
-                        planes[draft.words.start + (cut + 1) * words + word] = bits;
+        let mut staged = staged.iter();
+        for (cuts, drafts) in squares.iter().zip(drafts.chunks(64)) {
+            for (cut, bits) in (0..cuts.len()).zip(&mut staged) {
+                for (eighth, drafts) in drafts.chunks(8).enumerate() {
+                    for (draft, line) in drafts.iter().zip(transpose_words(simd, bits, 8 * eighth))
+                    {
+                        if cut < draft.cuts.len() {
+                            let out =
+                                &mut planes[draft.words.start + (cut + 1) * words + first_word..];
+                            // A plane is shorter than a line, or else padded to whole lines.
+                            match words {
+                                STAGED_WORDS.. => line.store_slice(&mut out[..STAGED_WORDS]),
+                                _ => out
+                                    .iter_mut()
+                                    .zip(line.to_array())
+                                    .take(words)
+                                    .for_each(|(out, word)| *out = word),
+                            }
+                        }
                     }
                 }
             }

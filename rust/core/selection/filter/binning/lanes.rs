@@ -1,7 +1,7 @@
 //! The vector kernels of binning, for bytes and for all other numbers.
 
 use bytemuck::Zeroable;
-use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*, u8x64};
+use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*, u8x64, u64x8};
 use fearless_simd_macros::simd;
 
 use crate::selection::table::{Cells, Tile};
@@ -141,25 +141,49 @@ pub fn compare<S: Simd, T: Lane>(
     }
 }
 
-/// Moves bit `j` of word `i` to bit `i` of word `j`, by swapping ever smaller corners.
+/// Moves bit `j` of word `i` to bit `i` of word `j`.
+///
+/// A round swaps the top bit of the word's index with one bit of the position in the word, by
+/// exchanging corners, and then rotates the index by interleaving. Six rounds swap them all.
 #[inline(always)]
-pub fn transpose_bits(words: &mut [u64; 64]) {
+pub fn transpose_bits<S: Simd>(simd: S, words: &mut [u64; 64]) {
     #[inline(always)]
-    fn swap_corners<const SIZE: usize>(words: &mut [u64; 64]) {
-        let low_halves = u64::MAX / ((1 << SIZE) + 1);
-        for square in words.chunks_exact_mut(2 * SIZE) {
-            let (upper, lower) = square.split_at_mut(SIZE);
-            for (upper, lower) in upper.iter_mut().zip(lower) {
-                let differing = ((*upper >> SIZE) ^ *lower) & low_halves;
-                *upper ^= differing << SIZE;
-                *lower ^= differing;
-            }
+    fn round<S: Simd>(simd: S, vectors: [u64x8<S>; 8], size: u32) -> [u64x8<S>; 8] {
+        let low_halves = u64x8::splat(simd, u64::MAX / ((1 << size) + 1));
+        let mut next = vectors;
+        for at in 0..4 {
+            let (upper, lower) = (vectors[at], vectors[at + 4]);
+            let differing = ((upper >> size) ^ lower) & low_halves;
+            (next[2 * at], next[2 * at + 1]) =
+                (upper ^ (differing << size)).interleave(lower ^ differing);
+        }
+        next
+    }
+    let words = words.as_chunks_mut().0;
+    let mut vectors = [u64x8::splat(simd, 0); 8];
+    for (vector, words) in vectors.iter_mut().zip(&*words) {
+        *vector = u64x8::load_array_ref(simd, words);
+    }
+    for size in [32, 16, 8, 4, 2, 1] {
+        vectors = round(simd, vectors, size);
+    }
+    for (vector, words) in vectors.into_iter().zip(words) {
+        vector.store_array(words);
+    }
+}
+
+/// Columns `first..first + 8` of eight rows of words, a vector each.
+#[inline(always)]
+pub fn transpose_words<S: Simd>(simd: S, rows: &[[u64; 64]; 8], first: usize) -> [u64x8<S>; 8] {
+    let mut vectors = [u64x8::splat(simd, 0); 8];
+    for (vector, row) in vectors.iter_mut().zip(rows) {
+        *vector = u64x8::from_slice(simd, &row[first..first + 8]);
+    }
+    for _ in 0..3 {
+        let before = vectors;
+        for at in 0..4 {
+            (vectors[2 * at], vectors[2 * at + 1]) = before[at].interleave(before[at + 4]);
         }
     }
-    swap_corners::<32>(words);
-    swap_corners::<16>(words);
-    swap_corners::<8>(words);
-    swap_corners::<4>(words);
-    swap_corners::<2>(words);
-    swap_corners::<1>(words);
+    vectors
 }

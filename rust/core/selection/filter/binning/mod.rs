@@ -48,7 +48,7 @@ impl<'a> Binner<'a> {
         let width = |block: &Block| {
             let share = block.width.div_ceil(pieces).next_multiple_of(64);
             match block.row_major_stride() {
-                Some(_) => share.min(if block.cells.are_bytes() { 2048 } else { 256 }),
+                Some(_) => share.min(if block.cells.are_bytes() { 1024 } else { 256 }),
                 None if block.cells.are_bytes() || self.row_count < 1024 => 64,
                 None => 8,
             }
