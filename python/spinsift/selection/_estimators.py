@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from spinsift import _core
 from spinsift._checks import check_integer, check_number
 from spinsift._runtime import Run
-from spinsift.selection._table import Target, as_tabular, encode_table, encode_target, is_frame
+from spinsift.selection._table import (
+    Target,
+    as_tabular,
+    encode_table,
+    encode_target,
+    is_frame,
+    is_pandas,
+)
 
 
 @dataclass(frozen=True)
@@ -32,8 +40,6 @@ class NativeEstimator(BaseEstimator):
     """An estimator of the core. ``fit`` keeps the training rows and each prediction reads them."""
 
     standardize: bool
-    #: What the bagged search uses for the parameters that are None.
-    _smooth: ClassVar[dict[str, Any]] = {}
 
     def model(self) -> Model:
         """The checked settings."""
@@ -41,10 +47,14 @@ class NativeEstimator(BaseEstimator):
 
     def settled(self, *, smooth: bool, balanced: bool, standardize: bool) -> Self:
         """A copy in which a search's needs fill the parameters that were left as None."""
-        wishes = (self._smooth if smooth else {}) | ({"balanced": True} if balanced else {})
-        given = self.get_params()
+        wishes = (self._smooth() if smooth else {}) | ({"balanced": True} if balanced else {})
+        given = {name: getattr(self, name) for name in _parameter_names(type(self))}
         filled = {name: wish for name, wish in wishes.items() if given.get(name, False) is None}
-        return clone(self).set_params(**filled, standardize=standardize and self.standardize)
+        return type(self)(**given | filled | {"standardize": standardize and self.standardize})
+
+    def _smooth(self) -> dict[str, Any]:
+        """What the bagged search uses for the parameters that are None."""
+        return {"ridge": 0.01}
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Keep the table and its target."""
@@ -54,8 +64,9 @@ class NativeEstimator(BaseEstimator):
         validate_data(self, X, y, skip_check_array=True)
         with Run("Reading", progress=False) as run:
             table.set_aside(run)
+        y = column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y
         self.target_ = encode_target(y, table.n_rows, classes=isinstance(self, ClassifierMixin))
-        self.training_rows_ = X
+        self.training_rows_ = X.copy() if hasattr(X, "copy") else X
         return self
 
     def _outputs(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -142,11 +153,8 @@ class KNN(_Classifier):
             raise ValueError(f"soft=True lets every row vote, so n_neighbors cannot be {count}")
         return self._model("soft")
 
-    def settled(self, *, smooth: bool, balanced: bool, standardize: bool) -> Self:
-        """A copy in which a search's needs fill the parameters that were left as None."""
-        copy = super().settled(smooth=smooth, balanced=balanced, standardize=standardize)
-        wants_soft = smooth and self.soft is None and self.n_neighbors == 1
-        return copy.set_params(soft=True) if wants_soft else copy
+    def _smooth(self) -> dict[str, Any]:
+        return {"soft": self.n_neighbors == 1}
 
 
 class _Discriminant(_Classifier):
@@ -188,7 +196,6 @@ class LDA(_Discriminant):
     """
 
     _kind = "lda"
-    _smooth: ClassVar = {"ridge": 0.01}
 
 
 class QDA(_Discriminant):
@@ -202,7 +209,7 @@ class QDA(_Discriminant):
     ridge : float, optional
         Added to the diagonal of each class's scatter (its covariance times its number of rows).
         None means 1 in the bagged search. Elsewhere it means 0, but 1 where a covariance could
-        not be estimated without: for categories, and for classes of under six rows.
+        not be estimated without: for categories, and if a class has under five rows.
     balanced : bool, optional
         Give the classes equal priors. None means False, except under a class-balanced loss in
         the bagged search.
@@ -217,7 +224,9 @@ class QDA(_Discriminant):
     """
 
     _kind = "qda"
-    _smooth: ClassVar = {"ridge": 1.0}
+
+    def _smooth(self) -> dict[str, Any]:
+        return {"ridge": 1.0}
 
 
 class Linear(RegressorMixin, NativeEstimator):
@@ -240,8 +249,6 @@ class Linear(RegressorMixin, NativeEstimator):
     [9.0]
     """
 
-    _smooth: ClassVar = {"ridge": 0.01}
-
     def __init__(self, ridge: float | None = None, *, standardize: bool = True) -> None:
         self.ridge = ridge
         self.standardize = standardize
@@ -253,6 +260,11 @@ class Linear(RegressorMixin, NativeEstimator):
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The predicted number of each row."""
         return self._outputs(X)[0][:, 0]
+
+
+@functools.cache
+def _parameter_names(kind: type[NativeEstimator]) -> list[str]:
+    return list(kind().get_params())
 
 
 def _flag(name: str, value: object) -> bool:
@@ -273,6 +285,14 @@ def _stacked(top: Any, bottom: Any) -> Any:
         parts = [np.asarray(top), np.asarray(bottom)]
         are_numbers = all(part.dtype.kind in "biuf" for part in parts)
         return np.concatenate(parts, dtype=None if are_numbers else object)
+    if is_pandas(top):
+        import pandas as pd
+
+        return pd.concat([top, bottom.set_axis(top.columns, axis=1)], ignore_index=True)
     import narwhals as nw
 
-    return nw.concat([nw.from_native(top), nw.from_native(bottom)]).to_native()
+    as_floats = nw.selectors.numeric().cast(nw.Float64)
+    frames = [
+        nw.from_native(part, eager_only=True).with_columns(as_floats) for part in (top, bottom)
+    ]
+    return nw.concat(frames).to_native()

@@ -16,7 +16,7 @@ Rows: TypeAlias = NDArray[np.int64]
 Folds: TypeAlias = list[tuple[Rows, Rows]] | None
 
 #: The most row indexes in all folds together.
-MAX_FOLD_ROWS = 500_000_000
+MAX_FOLD_ROWS = 200_000_000
 
 
 def resolve_folds(

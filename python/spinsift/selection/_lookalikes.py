@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -12,11 +13,11 @@ from spinsift.selection._estimators import KNN, LDA, QDA, Linear, NativeEstimato
 from spinsift.selection._folds import Folds
 from spinsift.selection._table import Table, Target
 
-_ANY = None
+_ANY = ()
 
 #: For each class, its module and the values of each parameter that leave the answer as ours.
 #: A parameter that is not listed must have its default.
-_SETTINGS: dict[str, tuple[str, dict[str, tuple[Any, ...] | None]]] = {
+_SETTINGS: dict[str, tuple[str, dict[str, tuple[Any, ...]]]] = {
     "KNeighborsClassifier": (
         "sklearn.neighbors",
         {
@@ -31,7 +32,10 @@ _SETTINGS: dict[str, tuple[str, dict[str, tuple[Any, ...] | None]]] = {
         "sklearn.discriminant_analysis",
         {"solver": ("svd", "lsqr", "eigen"), "store_covariance": _ANY},
     ),
-    "QuadraticDiscriminantAnalysis": ("sklearn.discriminant_analysis", {"store_covariance": _ANY}),
+    "QuadraticDiscriminantAnalysis": (
+        "sklearn.discriminant_analysis",
+        {"store_covariance": _ANY, "tol": _ANY},
+    ),
     "LinearRegression": ("sklearn.linear_model", {"copy_X": _ANY, "n_jobs": _ANY}),
 }
 
@@ -60,12 +64,16 @@ def _is_plain(estimator: Any) -> bool:
     module, harmless = _SETTINGS.get(kind.__name__, ("", {}))
     if getattr(sys.modules.get(module), kind.__name__, None) is not kind:
         return False
-    defaults = kind().get_params()
-    return all(
-        (allowed := harmless.get(name, (defaults[name],))) is _ANY
-        or (isinstance(value, str | int | float | None) and value in allowed)
-        for name, value in estimator.get_params(deep=False).items()
-    )
+    for name, default in _defaults(kind).items():
+        value, allowed = getattr(estimator, name), harmless.get(name, (default,))
+        if allowed and not (isinstance(value, str | int | float | None) and value in allowed):
+            return False
+    return True
+
+
+@functools.cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return kind().get_params()
 
 
 def _holds_only_numbers(table: Table, features: Sequence[Sequence[int]]) -> bool:

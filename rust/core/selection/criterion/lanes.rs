@@ -16,6 +16,7 @@ pub struct Line<T, const N: usize>(pub [T; N]);
 pub const LANES: usize = 8;
 
 pub type Doubles = Line<f64, LANES>;
+pub type Singles = Line<f32, { 2 * LANES }>;
 
 impl<T, const N: usize> Deref for Line<T, N> {
     type Target = [T; N];
@@ -31,6 +32,10 @@ impl<T, const N: usize> DerefMut for Line<T, N> {
     fn deref_mut(&mut self) -> &mut [T; N] {
         &mut self.0
     }
+}
+
+impl Singles {
+    pub const ZERO: Self = Self([0.0; 2 * LANES]);
 }
 
 impl Doubles {

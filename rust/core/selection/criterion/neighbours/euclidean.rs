@@ -32,6 +32,7 @@ type Terms<'a, S> = super::terms::Terms<'a, S, f64x8<S>>;
 
 impl Space for Euclidean {
     type Line = Doubles;
+    type Scratch = ();
 
     const WIDTH: usize = LANES;
     const IS_EXACT: bool = true;
@@ -39,7 +40,7 @@ impl Space for Euclidean {
 
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
         let columns = Columns::new(problem, |cell| cell, runtime)?;
-        let terms = (0..columns.count()).map(|column| columns.largest_term(column));
+        let terms = (0..columns.count()).map(|column| 4.0 * columns.largest_square(column));
         let bound = terms.sum::<f64>().max(f64::MIN_POSITIVE);
         let Estimator::Neighbours(neighbour_count) = problem.model().estimator else {
             unreachable!("only a count of neighbours chooses this space");
@@ -57,8 +58,8 @@ impl Space for Euclidean {
         self.neighbour_count == 1
     }
 
-    fn reset(&self, pairs: Pairs, distances: &mut Vec<Doubles>) {
-        space::reset(pairs, 0.0, f64::INFINITY, distances);
+    fn start(&self, pairs: Pairs, distances: &mut Vec<Doubles>) {
+        space::start(pairs, 0.0, f64::INFINITY, distances);
     }
 
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Doubles]) {
@@ -78,12 +79,11 @@ impl Space for Euclidean {
     }
 
     fn vote(&self, level: Level, ballot: &Ballot<Doubles>, votes: &mut [Doubles]) {
-        let term_count = ballot.members.len() + ballot.steps.len() + 1;
-        if self.vote_within(level, ballot, term_count as f64 * self.grid(), votes) {
+        if self.vote_within(level, ballot, self.error(ballot), votes) {
             return;
         }
         let mut distances = Vec::new();
-        self.reset(ballot.pairs, &mut distances);
+        self.start(ballot.pairs, &mut distances);
         self.apply_once(level, ballot.pairs, &ballot.steps_from_empty(), &mut distances);
         let last = Step::adding(self.columns.count() - 1);
         self.vote_within(level, &Ballot { distances: &distances, last, ..*ballot }, 0.0, votes);
@@ -91,8 +91,15 @@ impl Space for Euclidean {
 }
 
 impl Euclidean {
-    fn grid(&self) -> f64 {
-        self.rounder * f64::EPSILON
+    /// A number above every distance.
+    pub fn bound(&self) -> f64 {
+        self.rounder
+    }
+
+    /// How far the grid can move two of a ballot's distances apart.
+    #[inline(always)]
+    pub fn error(&self, ballot: &Ballot<Doubles>) -> f64 {
+        (ballot.members.len() + ballot.steps.len() + 1) as f64 * self.rounder * f64::EPSILON
     }
 
     #[inline(always)]

@@ -1,12 +1,11 @@
 //! The vote of the nearest rows when every column holds categories: a distance is one byte.
 //!
-//! A column changes a distance by at most one. So after `s` steps in one direction the nearest rows
-//! are among those that were within `s` of the nearest, and a whole batch of candidates needs
-//! only that shortlist.
+//! A column changes a distance by at most one. So after a step the nearest rows are among those that
+//! were within one of the nearest, and a whole batch of candidates needs only that shortlist.
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::space::{self, Ballot, Columns, Pairs, Shortlist, Space, Step};
+use super::space::{self, Ballot, Columns, Pairs, Space, Step};
 use crate::selection::criterion::design::Column;
 use crate::selection::criterion::lanes::{Doubles, LANES, Line};
 use crate::selection::criterion::metric::Reading;
@@ -42,6 +41,43 @@ impl<S: Simd> Terms<'_, S> {
     }
 }
 
+/// The references that are within one of the nearest to some row of a block.
+#[derive(Default)]
+pub struct Shortlist {
+    references: Vec<u32>,
+    class_starts: Vec<usize>,
+    distances: Vec<Bytes>,
+}
+
+impl Shortlist {
+    fn fill(&mut self, level: Level, pairs: Pairs, distances: &[Bytes]) {
+        let Self { references, class_starts, distances: kept } = self;
+        references.resize(distances.len(), 0);
+        class_starts.clear();
+        class_starts.push(0);
+        let mut count = 0;
+        dispatch!(level, simd => {
+            let mut nearest = u8x64::splat(simd, u8::MAX);
+            for distance in distances {
+                nearest = nearest.min(u8x64::load_array_ref(simd, distance));
+            }
+            let reach = nearest.saturating_add(u8x64::splat(simd, 1));
+            for class in pairs.classes() {
+                for (index, distance) in class.clone().zip(&distances[class]) {
+                    references[count] = index as u32;
+                    let is_near = u8x64::load_array_ref(simd, distance).simd_le(reach);
+                    count += usize::from(is_near.any_true());
+                }
+                class_starts.push(count);
+            }
+        });
+        references.truncate(count);
+        kept.clear();
+        kept.extend(references.iter().map(|&index| distances[index as usize]));
+        references.iter_mut().for_each(|index| *index = pairs.references[*index as usize]);
+    }
+}
+
 impl Hamming {
     pub fn suits(problem: &Problem) -> bool {
         let fits = |column| match problem.column(column) {
@@ -63,6 +99,7 @@ impl Hamming {
 
 impl Space for Hamming {
     type Line = Bytes;
+    type Scratch = Shortlist;
 
     const WIDTH: usize = WIDTH;
     const IS_EXACT: bool = true;
@@ -76,8 +113,8 @@ impl Space for Hamming {
         Reading::Shares
     }
 
-    fn reset(&self, pairs: Pairs, distances: &mut Vec<Bytes>) {
-        space::reset(pairs, 0, FAR, distances);
+    fn start(&self, pairs: Pairs, distances: &mut Vec<Bytes>) {
+        space::start(pairs, 0, FAR, distances);
     }
 
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Bytes]) {
@@ -89,39 +126,20 @@ impl Space for Hamming {
         });
     }
 
-    fn shortlist(
+    fn vote_on_each(
         &self,
         level: Level,
-        pairs: Pairs,
-        distances: &[Bytes],
-        step_count: usize,
-        shortlist: &mut Shortlist<Bytes>,
-    ) -> bool {
-        let Shortlist { references, class_starts, distances: kept } = shortlist;
-        references.resize(distances.len(), 0);
-        class_starts.clear();
-        class_starts.push(0);
-        let mut count = 0;
-        dispatch!(level, simd => {
-            let mut nearest = u8x64::splat(simd, u8::MAX);
-            for distance in distances {
-                nearest = nearest.min(u8x64::load_array_ref(simd, distance));
-            }
-            let reach = nearest.saturating_add(u8x64::splat(simd, step_count as u8));
-            for class in pairs.classes() {
-                for (index, distance) in class.clone().zip(&distances[class]) {
-                    references[count] = index as u32;
-                    let is_near = u8x64::load_array_ref(simd, distance).simd_le(reach);
-                    count += usize::from(is_near.any_true());
-                }
-                class_starts.push(count);
-            }
-        });
-        references.truncate(count);
-        kept.clear();
-        kept.extend(references.iter().map(|&index| distances[index as usize]));
-        references.iter_mut().for_each(|index| *index = pairs.references[*index as usize]);
-        true
+        (current, steps): (&Ballot<Bytes>, &[Step]),
+        shortlist: &mut Shortlist,
+        votes: &mut [Doubles],
+    ) {
+        shortlist.fill(level, current.pairs, current.distances);
+        let Shortlist { references, class_starts, distances } = &*shortlist;
+        let pairs = Pairs { references, class_starts, ..current.pairs };
+        let votes = votes.chunks_exact_mut(votes.len() / steps.len());
+        for (ballot, votes) in (Ballot { pairs, distances, ..*current }).each(steps).zip(votes) {
+            self.vote(level, &ballot, votes);
+        }
     }
 
     fn vote(&self, level: Level, ballot: &Ballot<Bytes>, votes: &mut [Doubles]) {
@@ -132,7 +150,7 @@ impl Space for Hamming {
             for (distance, &reference) in distances.iter().zip(pairs.references) {
                 nearest = nearest.min(terms.added_to(simd, distance, reference));
             }
-            for (class, votes) in pairs.classes().zip(votes.chunks_exact_mut(WIDTH / LANES)) {
+            for (index, class) in pairs.classes().enumerate() {
                 let mut totals = [0_i32; WIDTH];
                 let batch = usize::from(u8::MAX);
                 let references = pairs.references[class.clone()].chunks(batch);
@@ -146,7 +164,8 @@ impl Space for Hamming {
                         *total += i32::from(count);
                     }
                 }
-                for (vote, totals) in votes.iter_mut().zip(totals.as_chunks::<LANES>().0) {
+                let votes = votes[index..].iter_mut().step_by(pairs.classes().len() + 1);
+                for (vote, totals) in votes.zip(totals.as_chunks::<LANES>().0) {
                     *vote = Line(totals.map(f64::from));
                 }
             }

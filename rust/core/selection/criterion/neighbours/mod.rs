@@ -8,6 +8,7 @@
 mod euclidean;
 mod hamming;
 mod nearest;
+mod screened;
 mod soft;
 mod space;
 mod terms;
@@ -21,7 +22,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 pub use self::hamming::Hamming;
 pub use self::nearest::Nearest;
 pub use self::soft::Soft;
-use self::space::{Ballot, Pairs, Shortlist, Space, Step};
+use self::space::{Ballot, Pairs, Space, Step};
 use super::Score;
 use super::lanes::{self, Doubles, LANES, splat};
 use super::layout::Layout;
@@ -32,10 +33,16 @@ use crate::{Result, Runtime, memory};
 /// The most memory that kept distances take.
 const MOST_KEPT_BYTES: usize = 128 << 20;
 
-/// A batch has this many candidates, or more while its votes fit in this many lines.
+/// A batch's votes should stay in the cache, but it should have enough candidates to repay its
+/// distances, as long as they fit the most memory.
+const CACHED_VOTE_BYTES: usize = 1 << 20;
 const LEAST_BATCH: usize = 32;
-const MOST_BATCH_LINES: usize = 1 << 14;
+const MOST_VOTE_BYTES: usize = 96 << 20;
 
+/// Fewer single steps than this are voted on one by one.
+const LEAST_SHARING: usize = 3;
+
+/// Steps between two chances to stop.
 const STEPS_AT_ONCE: usize = 64;
 
 /// Held-out rows of one fold that are voted on together.
@@ -44,8 +51,8 @@ struct Block {
     lines: Range<usize>,
     /// The position in each lane.
     queries: Vec<u32>,
-    /// The true class of the first lane.
-    class: usize,
+    /// The true class of each eight lanes.
+    classes: Vec<usize>,
 }
 
 pub struct Neighbours<P: Space> {
@@ -62,17 +69,10 @@ pub struct Neighbours<P: Space> {
 }
 
 /// Room for one thread's work on a block.
-struct Scratch<L> {
-    summed: Vec<L>,
-    stepped: Vec<L>,
-    shortlist: Shortlist<L>,
-}
-
-impl<L> Default for Scratch<L> {
-    fn default() -> Self {
-        let shortlist = Shortlist { references: vec![], class_starts: vec![], distances: vec![] };
-        Self { summed: vec![], stepped: vec![], shortlist }
-    }
+struct Scratch<P: Space> {
+    summed: Vec<P::Line>,
+    stepped: Vec<P::Line>,
+    batch: P::Scratch,
 }
 
 impl<P: Space> Neighbours<P> {
@@ -81,7 +81,7 @@ impl<P: Space> Neighbours<P> {
         let blocks = blocks(layout, P::WIDTH);
         let mut kept = Vec::with_capacity(blocks.len());
         for block in &blocks {
-            let count = layout.splits[block.split].training.len();
+            let count = layout.splits[block.split].training.len() * P::LINES_PER_REFERENCE;
             let left = bytes.checked_sub(count * size_of::<P::Line>());
             kept.push(left.map(|_| memory::reserved(count, "the distances")).transpose()?);
             bytes = left.unwrap_or(0);
@@ -119,6 +119,11 @@ impl<P: Space> Neighbours<P> {
         (layout.class_count + 1) * P::WIDTH / LANES
     }
 
+    /// The size of one candidate's votes in all blocks.
+    fn vote_bytes(&self, layout: &Layout) -> usize {
+        self.blocks.len().max(1) * self.tally_lines(layout) * size_of::<Doubles>()
+    }
+
     /// The tallies of each block, for each list of steps from the current subset.
     fn tally(
         &mut self,
@@ -126,6 +131,7 @@ impl<P: Space> Neighbours<P> {
         trials: &[&[Step]],
         runtime: &Runtime,
     ) -> Result<Vec<Vec<Doubles>>> {
+        memory::require((trials.len() + 1) * self.vote_bytes(layout), "the votes")?;
         let (mut kept, pending) =
             (std::mem::take(&mut self.kept), std::mem::take(&mut self.pending));
         let whole: Vec<Step> = self.members.iter().copied().map(Step::adding).collect();
@@ -135,24 +141,24 @@ impl<P: Space> Neighbours<P> {
         let is_summed = kept.last().is_some_and(Option::is_none);
         let passes = trials.len() + if is_summed { whole.len() } else { pending.len() };
         let cost = (passes * layout.rows.len()) as f64 * P::LINE_COST;
+        let new_scratch =
+            || Scratch::<P> { summed: vec![], stepped: vec![], batch: <_>::default() };
         let blocks = self.blocks.iter().zip(&mut kept);
-        let tallies = runtime.map_with(blocks, cost, Scratch::default, |scratch, (block, kept)| {
-            let pairs = block.pairs(layout);
-            let mut summed = std::mem::take(&mut scratch.summed);
-            let is_current = kept.as_ref().is_some_and(|kept| !kept.is_empty());
+        let tallies = runtime.map_with(blocks, cost, new_scratch, |scratch, (block, kept)| {
+            let (pairs, Scratch { summed, stepped, batch }) = (block.pairs(layout), scratch);
+            summed.clear();
             let apply = if kept.is_some() { P::apply } else { P::apply_once };
-            let distances = kept.as_mut().unwrap_or(&mut summed);
-            if !is_current {
-                self.space.reset(pairs, distances);
-            }
-            let steps = if is_current { &pending } else { &whole };
-            for (turn, steps) in steps.chunks(STEPS_AT_ONCE).enumerate() {
-                lanes::check_now_and_then(turn, distances.len(), runtime)?;
-                apply(&self.space, runtime.simd(), pairs, steps, distances);
-            }
-            let tallies = self.tally_block(layout, block, distances, trials, scratch, runtime);
-            scratch.summed = summed;
-            tallies
+            let distances = kept.as_mut().unwrap_or(summed);
+            let steps = if distances.is_empty() {
+                self.space.start(pairs, distances);
+                &whole
+            } else {
+                &pending
+            };
+            self.take_steps(apply, (pairs, steps), distances, runtime)?;
+            let last = Step::adding(self.starts[self.starts.len() - 1]);
+            let current = Ballot { pairs, distances, last, members: &self.members, steps: &[] };
+            self.tally_block(layout, &current, trials, (stepped, batch), runtime)
         });
         if tallies.is_err() {
             kept.iter_mut().flatten().for_each(Vec::clear);
@@ -161,38 +167,47 @@ impl<P: Space> Neighbours<P> {
         tallies
     }
 
+    fn take_steps(
+        &self,
+        apply: impl Fn(&P, Level, Pairs, &[Step], &mut [P::Line]),
+        (pairs, steps): (Pairs, &[Step]),
+        distances: &mut [P::Line],
+        runtime: &Runtime,
+    ) -> Result<()> {
+        for (turn, steps) in steps.chunks(STEPS_AT_ONCE).enumerate() {
+            lanes::check_now_and_then(turn, distances.len(), runtime)?;
+            apply(&self.space, runtime.simd(), pairs, steps, distances);
+        }
+        Ok(())
+    }
+
     fn tally_block(
         &self,
         layout: &Layout,
-        block: &Block,
-        distances: &[P::Line],
+        current: &Ballot<P::Line>,
         trials: &[&[Step]],
-        Scratch { stepped, shortlist, .. }: &mut Scratch<P::Line>,
+        (stepped, batch): (&mut Vec<P::Line>, &mut P::Scratch),
         runtime: &Runtime,
     ) -> Result<Vec<Doubles>> {
-        let (level, mut pairs, mut distances) = (runtime.simd(), block.pairs(layout), distances);
-        let most_steps = trials.iter().map(|steps| steps.len()).max().unwrap_or(0);
-        if trials.len() > 1 && self.space.shortlist(level, pairs, distances, most_steps, shortlist)
-        {
-            let Shortlist { references, class_starts, .. } = &*shortlist;
-            (pairs, distances) =
-                (Pairs { references, class_starts, ..pairs }, &shortlist.distances);
-        }
-        let nothing = Step::adding(self.starts[self.starts.len() - 1]);
-        let mut tallies = lanes::zeros(trials.len() * self.tally_lines(layout), "the votes")?;
-        for (&steps, votes) in trials.iter().zip(tallies.chunks_exact_mut(self.tally_lines(layout)))
-        {
-            let (&last, earlier) = steps.split_last().unwrap_or((&nothing, &[]));
-            let mut ballot = Ballot { pairs, distances, last, members: &self.members, steps };
-            if !earlier.is_empty() {
-                distances.clone_into(stepped);
-                for (turn, steps) in earlier.chunks(STEPS_AT_ONCE).enumerate() {
-                    lanes::check_now_and_then(turn, distances.len(), runtime)?;
-                    self.space.apply_once(level, pairs, steps, stepped);
-                }
-                ballot.distances = stepped;
+        let (level, lines_each) = (runtime.simd(), self.tally_lines(layout));
+        let mut tallies = lanes::zeros(trials.len() * lines_each, "the votes")?;
+        let mut unused = tallies.as_mut_slice();
+        for run in trials.chunk_by(|one, other| one.len() == 1 && other.len() == 1) {
+            let votes = unused.split_off_mut(..run.len() * lines_each).expect("room for all");
+            if run.len() >= LEAST_SHARING {
+                self.space.vote_on_each(level, (current, &run.concat()), batch, votes);
+                continue;
             }
-            self.space.vote(level, &ballot, votes);
+            for (&steps, votes) in run.iter().zip(votes.chunks_exact_mut(lines_each)) {
+                let (&last, earlier) = steps.split_last().unwrap_or((&current.last, &[]));
+                let mut ballot = Ballot { last, steps, ..*current };
+                if !earlier.is_empty() {
+                    current.distances.clone_into(stepped);
+                    self.take_steps(P::apply_once, (current.pairs, earlier), stepped, runtime)?;
+                    ballot.distances = stepped;
+                }
+                self.space.vote(level, &ballot, votes);
+            }
         }
         Ok(tallies)
     }
@@ -207,18 +222,17 @@ impl<P: Space> Neighbours<P> {
         level: Level,
     ) {
         let layout = problem.layout();
-        let (height, width) = (layout.line_count(), P::WIDTH / LANES);
+        let height = layout.line_count();
         let mut margins = 0.0;
         dispatch!(level, simd => {
             let mut sum = splat(simd, 0.0);
             for (block, tallies) in self.blocks.iter().zip(tallies) {
                 let tally = &tallies[trial * self.tally_lines(layout)..];
-                for (offset, line) in block.lines.clone().enumerate() {
-                    for class in 0..layout.class_count {
-                        out.outputs[class * height + line] = tally[class * width + offset];
+                for (line, tally) in block.lines.clone().zip(tally.chunks(layout.class_count + 1)) {
+                    for (class, &votes) in tally[..layout.class_count].iter().enumerate() {
+                        out.outputs[class * height + line] = votes;
                     }
-                    let margin = tally[layout.class_count * width + offset].load(simd);
-                    sum += margin * layout.present[line].load(simd);
+                    sum += tally[layout.class_count].load(simd) * layout.present[line].load(simd);
                 }
             }
             margins = sum.reduce_sum();
@@ -251,15 +265,16 @@ impl<P: Space> Evaluator for Neighbours<P> {
         runtime: &Runtime,
     ) -> Result<Vec<Score>> {
         let layout = problem.layout();
-        let lines_each = self.blocks.len() * self.tally_lines(layout);
         let mut scores = Vec::with_capacity(features.len());
-        for features in features.chunks((MOST_BATCH_LINES / lines_each.max(1)).max(LEAST_BATCH)) {
+        let fitting = |bytes: usize| bytes / self.vote_bytes(layout) + 1;
+        let batch = fitting(CACHED_VOTE_BYTES).max(LEAST_BATCH).min(fitting(MOST_VOTE_BYTES));
+        for features in features.chunks(batch) {
             let steps: Vec<Step> = features.iter().flat_map(|&it| self.steps(it)).collect();
             let mut rest = steps.as_slice();
             let mut take = |&it: &usize| rest.split_off(..self.starts[it + 1] - self.starts[it]);
             let trials: Vec<&[Step]> = features.iter().filter_map(&mut take).collect();
             let tallies = self.tally(layout, &trials, runtime)?;
-            let cost = 2.0 * lines_each as f64;
+            let cost = self.vote_bytes(layout) as f64 / 24.0;
             scores.extend(runtime.map_with(
                 0..trials.len(),
                 cost,
@@ -301,7 +316,7 @@ impl Block {
         let split = &layout.splits[self.split];
         Pairs {
             queries: &self.queries,
-            own_class: self.class,
+            own_classes: &self.classes,
             references: &split.training,
             class_starts: &split.class_starts,
             leave_one_out: layout.leave_one_out,
@@ -317,13 +332,12 @@ fn blocks(layout: &Layout, width: usize) -> Vec<Block> {
             let lines = first..split.lines.end.min(first + width / LANES);
             let mut queries = layout.slots_of(&lines).to_vec();
             queries.resize(width, queries[queries.len() - 1]);
-            let segment = split.segments.partition_point(|segment| segment.lines.end <= first);
-            blocks.push(Block {
-                split: index,
-                lines,
-                queries,
-                class: split.segments[segment].class,
-            });
+            let class = |line: usize| {
+                let later = split.segments.partition_point(|segment| segment.lines.start <= line);
+                split.segments[later - 1].class
+            };
+            let classes = (first..first + width / LANES).map(class).collect();
+            blocks.push(Block { split: index, lines, queries, classes });
         }
     }
     blocks

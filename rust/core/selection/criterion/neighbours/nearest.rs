@@ -2,7 +2,7 @@
 
 use fearless_simd::dispatch;
 
-use super::euclidean::Euclidean;
+use super::screened::Screened;
 use super::space::{Space, Step, steps_from_empty};
 use super::tree::{MOST_COLUMNS, Search, Tree};
 use super::{Neighbours, normalise};
@@ -16,23 +16,24 @@ use crate::{Result, Runtime};
 /// Lines of held-out rows that one thread looks up at a time.
 const SHARE_LINES: usize = 64;
 
-pub struct Nearest(Neighbours<Euclidean>);
+pub struct Nearest(Neighbours<Screened>);
 
 impl Nearest {
     /// Roughly what one held-out row costs with a tree, in nanoseconds.
     fn tree_cost(&self, layout: &Layout, column_count: usize) -> f64 {
         let trained: usize = layout.splits.iter().map(|split| split.training.len()).sum();
         let growing = 50.0 * trained as f64 / layout.slots.len().max(1) as f64;
-        let places = self.0.space.neighbour_count as f64;
+        let places = self.0.space.exact.neighbour_count as f64;
         growing + 200.0 + 35.0 * places + (11.0 + 3.0 * places) * (1 << column_count) as f64
     }
 
     /// Whether a tree beats a scan for a batch of subsets. Only their shape decides.
     fn prefers_tree(&self, layout: &Layout, column_count: usize, batch: usize) -> bool {
         let Some(split) = layout.splits.first() else { return false };
-        let votes = if self.0.space.neighbour_count == 1 { 1.0 } else { 2.0 };
-        let passes = votes + (2 + column_count) as f64 / batch as f64;
-        let scan_cost = split.training.len() as f64 / LANES as f64 * Euclidean::LINE_COST * passes;
+        let votes = if self.0.space.exact.neighbour_count == 1 { 1.0 } else { 4.0 };
+        let passes = votes + 2.0 * (2 + column_count) as f64 / batch as f64;
+        let scan_cost =
+            (split.training.len() / Screened::WIDTH) as f64 * Screened::LINE_COST * passes;
         column_count <= MOST_COLUMNS && self.tree_cost(layout, column_count) < scan_cost
     }
 
@@ -49,7 +50,7 @@ impl Nearest {
         let cost = self.tree_cost(layout, columns.len()) * (SHARE_LINES * LANES) as f64;
         for split in &layout.splits {
             runtime.check()?;
-            let tree = Tree::new(&self.0.space.columns, &columns, split)?;
+            let tree = Tree::new(&self.0.space.exact.columns, &columns, split)?;
             let shares = shares(split);
             let tallies = runtime
                 .map(&shares, cost, |share| self.tally(&tree, layout, (split, share), runtime))?;
@@ -74,7 +75,7 @@ impl Nearest {
         runtime: &Runtime,
     ) -> Result<Vec<Doubles>> {
         let own = layout.leave_one_out.then_some(share.class);
-        let wanted = self.0.space.neighbour_count.saturating_add(usize::from(own.is_some()));
+        let wanted = self.0.space.exact.neighbour_count.saturating_add(usize::from(own.is_some()));
         let (wanted, height) = (wanted.min(split.training.len()), share.lines.len());
         let mut votes = lanes::zeros(layout.class_count * height, "the votes")?;
         let mut search = Search::default();
@@ -107,7 +108,7 @@ impl Evaluator for Nearest {
     }
 
     fn candidate_cost(problem: &Problem) -> f64 {
-        Neighbours::<Euclidean>::candidate_cost(problem)
+        Neighbours::<Screened>::candidate_cost(problem)
     }
 
     fn score_flips(

@@ -6,23 +6,22 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
 
 use super::space::{self, Ballot, Columns, Pairs, Space, Step};
-use super::terms;
-use crate::selection::criterion::lanes::{Doubles, LANES, Line};
+use super::terms::{self, ADD, ANY};
+use crate::selection::criterion::lanes::{Doubles, LANES, Singles};
 use crate::selection::criterion::metric::Reading;
 use crate::selection::criterion::problem::Problem;
 use crate::{Result, Runtime};
 
-const WIDTH: usize = 16;
+const WIDTH: usize = 2 * LANES;
 
 /// Added to every squared distance, so that a duplicate's weight is finite.
 const SOFTENING: f32 = 0.01;
 
 /// A term up to this size can be subtracted with an error under a hundredth of the softening.
 const LARGEST_REMOVED: f64 = 1000.0;
-
-type Singles = Line<f32, WIDTH>;
 
 pub struct Soft {
     columns: Columns<f32>,
@@ -42,7 +41,8 @@ impl Soft {
 
     /// Whether the terms of these steps can be so large that the softening is lost beside them.
     fn is_swamped(&self, steps: &[Step]) -> bool {
-        let largest: f64 = steps.iter().map(|step| self.columns.largest_term(step.column)).sum();
+        let largest: f64 =
+            steps.iter().map(|step| 4.0 * self.columns.largest_square(step.column)).sum();
         largest > LARGEST_REMOVED
     }
 
@@ -59,21 +59,11 @@ impl Soft {
             return weigh(simd, ballot, terms, range);
         }
         let (distances, odd) = ballot.distances[range.clone()].as_chunks();
-        let rows = (distances, ballot.pairs.references[range.clone()].as_chunks().0);
+        let references = ballot.pairs.references[range.clone()].as_chunks().0;
         let sum = if terms.is_plain_addition() {
-            weigh_in_twos(
-                simd,
-                rows,
-                #[inline(always)]
-                |sum, at| sum + terms.square(at),
-            )
+            weigh_in_twos::<S, ADD>(simd, distances, references, &terms)
         } else {
-            weigh_in_twos(
-                simd,
-                rows,
-                #[inline(always)]
-                |sum, at| terms.added_to(sum, at),
-            )
+            weigh_in_twos::<S, ANY>(simd, distances, references, &terms)
         };
         sum + weigh(simd, ballot, terms, range.end - odd.len()..range.end)
     }
@@ -102,16 +92,19 @@ fn weigh<S: Simd>(
 }
 
 /// Division is the slow part, and `1 / a + 1 / b = (a + b) / (a b)` halves it.
-#[inline(always)]
-fn weigh_in_twos<S: Simd>(
+#[simd]
+#[inline(never)]
+fn weigh_in_twos<S: Simd, const FORM: u8>(
     simd: S,
-    (distances, references): (&[[Singles; 2]], &[[u32; 2]]),
-    stepped: impl Fn(f32x16<S>, u32) -> f32x16<S>,
+    distances: &[[Singles; 2]],
+    references: &[[u32; 2]],
+    terms: &Terms<'_, S>,
 ) -> f32x16<S> {
-    let mut sum = f32x16::splat(simd, 0.0);
+    let (terms, mut sum) = (*terms, f32x16::splat(simd, 0.0));
     for ([one, other], &[first, second]) in distances.iter().zip(references) {
-        let one = fourth_power(stepped(f32x16::load_array_ref(simd, one), first));
-        let other = fourth_power(stepped(f32x16::load_array_ref(simd, other), second));
+        let one = fourth_power(terms.stepped::<FORM>(f32x16::load_array_ref(simd, one), first));
+        let other =
+            fourth_power(terms.stepped::<FORM>(f32x16::load_array_ref(simd, other), second));
         sum += (one + other) / (one * other);
     }
     sum
@@ -119,6 +112,7 @@ fn weigh_in_twos<S: Simd>(
 
 impl Space for Soft {
     type Line = Singles;
+    type Scratch = ();
 
     const WIDTH: usize = WIDTH;
     const IS_EXACT: bool = false;
@@ -136,8 +130,8 @@ impl Space for Soft {
         Reading::Votes
     }
 
-    fn reset(&self, pairs: Pairs, distances: &mut Vec<Singles>) {
-        space::reset(pairs, SOFTENING * self.unit, f32::INFINITY, distances);
+    fn start(&self, pairs: Pairs, distances: &mut Vec<Singles>) {
+        space::start(pairs, SOFTENING * self.unit, f32::INFINITY, distances);
     }
 
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Singles]) {
@@ -150,7 +144,7 @@ impl Space for Soft {
         let pairs = ballot.pairs;
         if ballot.last.is_removal && self.is_swamped(ballot.steps) {
             let mut distances = Vec::new();
-            self.reset(pairs, &mut distances);
+            self.start(pairs, &mut distances);
             self.apply(level, pairs, &ballot.steps_from_empty(), &mut distances);
             let last = Step::adding(self.columns.count() - 1);
             return self.vote(level, &Ballot { distances: &distances, last, ..*ballot }, votes);
@@ -162,15 +156,16 @@ impl Space for Soft {
         };
         dispatch!(level, simd => {
             let terms = self.terms(simd, pairs, ballot.last);
-            for (class, votes) in pairs.classes().zip(votes.chunks_exact_mut(WIDTH / LANES)) {
+            let (first, second) = votes.split_at_mut(votes.len() / 2);
+            for (class, (first, second)) in pairs.classes().zip(first.iter_mut().zip(second)) {
                 let [from, to] = [block.start, block.end].map(|at| at.clamp(class.start, class.end));
                 let mut sum = weigh(simd, ballot, terms, from..to);
                 for others in [class.start..from, to..class.end] {
                     sum += self.weigh_others(simd, ballot, terms, others);
                 }
                 let (low, high) = sum.widen();
-                votes[0].set(low);
-                votes[1].set(high);
+                first.set(low);
+                second.set(high);
             }
         });
     }

@@ -26,8 +26,8 @@ impl Step {
 pub struct Pairs<'a> {
     /// The position in each lane.
     pub queries: &'a [u32],
-    /// The true class of the first eight lanes.
-    pub own_class: usize,
+    /// The true class of each eight lanes.
+    pub own_classes: &'a [usize],
     /// Ascending positions.
     pub references: &'a [u32],
     /// Where each class starts in `references`, then their number.
@@ -54,7 +54,13 @@ pub struct Ballot<'a, L> {
     pub steps: &'a [Step],
 }
 
-impl<L> Ballot<'_, L> {
+impl<'a, L> Ballot<'a, L> {
+    /// The ballots of single steps from the current subset, which this one is of.
+    #[inline(always)]
+    pub fn each(&self, steps: &'a [Step]) -> impl Iterator<Item = Self> {
+        steps.chunks(1).map(|steps| Self { last: steps[0], steps, ..*self })
+    }
+
     /// The steps that lead to this subset from the empty one.
     pub fn steps_from_empty(&self) -> Vec<Step> {
         steps_from_empty(self.members, self.steps)
@@ -68,31 +74,27 @@ pub fn steps_from_empty(members: &[usize], steps: &[Step]) -> Vec<Step> {
     kept.chain(steps.iter().copied().filter(|step| !step.is_removal)).collect()
 }
 
-/// References that are near enough to matter, with their distances.
-pub struct Shortlist<L> {
-    pub references: Vec<u32>,
-    pub class_starts: Vec<usize>,
-    pub distances: Vec<L>,
-}
-
 /// A representation of distances, and a way to vote by them.
 pub trait Space: Send + Sync + Sized {
     /// The distances from one reference to a block of held-out rows.
     type Line: Copy + Send + Sync;
+    /// What a thread prepares for a batch.
+    type Scratch: Default;
 
     /// How many held-out rows a block has.
     const WIDTH: usize;
+    const LINES_PER_REFERENCE: usize = 1;
     /// Whether kept sums are exact, so that they can have a column taken out again.
     const IS_EXACT: bool;
-    /// Roughly what a vote costs for each line, in nanoseconds.
+    /// Roughly what a vote costs for each reference, in nanoseconds.
     const LINE_COST: f64;
 
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self>;
 
     fn reading(&self) -> Reading;
 
-    /// Sets the distances of the empty subset.
-    fn reset(&self, pairs: Pairs, distances: &mut Vec<Self::Line>);
+    /// Appends the distances of the empty subset.
+    fn start(&self, pairs: Pairs, distances: &mut Vec<Self::Line>);
 
     /// Takes steps with distances that are kept.
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Self::Line]);
@@ -102,20 +104,20 @@ pub trait Space: Send + Sync + Sized {
         self.apply(level, pairs, steps, distances);
     }
 
-    /// Lists the references that can be nearest after `step_count` more steps, if it can tell.
-    fn shortlist(
-        &self,
-        _level: Level,
-        _pairs: Pairs,
-        _distances: &[Self::Line],
-        _step_count: usize,
-        _shortlist: &mut Shortlist<Self::Line>,
-    ) -> bool {
-        false
-    }
-
-    /// Writes each class's votes, in any unit, and after them a margin for each row if it has one.
+    /// For each eight rows, writes each class's votes, in any unit, and then their margins if any.
     fn vote(&self, level: Level, ballot: &Ballot<Self::Line>, votes: &mut [Doubles]);
+
+    /// Votes on several single steps from the current subset, where they can share some work.
+    fn vote_on_each(
+        &self,
+        level: Level,
+        (current, steps): (&Ballot<Self::Line>, &[Step]),
+        _scratch: &mut Self::Scratch,
+        votes: &mut [Doubles],
+    ) {
+        let votes = votes.chunks_exact_mut(votes.len() / steps.len());
+        current.each(steps).zip(votes).for_each(|(ballot, votes)| self.vote(level, &ballot, votes));
+    }
 
     /// Whether [`vote`](Self::vote) writes margins.
     fn has_margins(&self) -> bool {
@@ -128,7 +130,7 @@ pub struct Columns<T> {
     values: Vec<T>,
     row_count: usize,
     is_category: Vec<bool>,
-    largest_terms: Vec<f64>,
+    largest_squares: Vec<f64>,
 }
 
 impl<T: Copy + Default> Columns<T> {
@@ -138,17 +140,17 @@ impl<T: Copy + Default> Columns<T> {
         let is_category: Vec<bool> = problem.columns().map(is_category).chain([false]).collect();
         let mut values = memory::reserved(is_category.len() * row_count, "the standardised table")?;
         let mut cells = memory::zeroed(row_count, "a column")?;
-        let mut largest_terms = vec![0.0; is_category.len()];
+        let mut largest_squares = vec![0.0; is_category.len()];
         for (turn, column) in problem.columns().enumerate() {
             lanes::check_now_and_then(turn, row_count, runtime)?;
             problem.read(column, problem.model().standardize, &mut cells);
             values.extend(cells.iter().map(|&cell| convert(cell)));
             let (low, high) = design::extremes(&cells);
-            let range = if is_category[turn] { 1.0 } else { (high - low).max(0.0) };
-            largest_terms[turn] = range * range;
+            let reach = if is_category[turn] { 1.0 } else { high.max(-low).max(0.0) };
+            largest_squares[turn] = reach * reach;
         }
         values.resize(is_category.len() * row_count, T::default());
-        Ok(Self { values, row_count, is_category, largest_terms })
+        Ok(Self { values, row_count, is_category, largest_squares })
     }
 
     /// How many columns there are, with the column of zeros.
@@ -161,9 +163,19 @@ impl<T: Copy + Default> Columns<T> {
         self.is_category[column]
     }
 
-    /// The most that a column adds to a squared distance, before its values were converted.
-    pub fn largest_term(&self, column: usize) -> f64 {
-        self.largest_terms[column]
+    /// The same columns in another type.
+    pub fn converted<U>(&self, convert: impl Fn(T) -> U) -> Result<Columns<U>> {
+        let mut values = memory::reserved(self.values.len(), "the standardised table")?;
+        values.extend(self.values.iter().map(|&value| convert(value)));
+        let (is_category, largest_squares) =
+            (self.is_category.clone(), self.largest_squares.clone());
+        Ok(Columns { values, row_count: self.row_count, is_category, largest_squares })
+    }
+
+    /// The largest square of a column's cells as they were read; one for categories. A term is at
+    /// most four times this.
+    pub fn largest_square(&self, column: usize) -> f64 {
+        self.largest_squares[column]
     }
 
     #[inline(always)]
@@ -179,18 +191,18 @@ impl<T: Copy + Default> Columns<T> {
     }
 }
 
-/// Makes every distance `start`, except that a row is `far` from itself.
-pub fn reset<T: Copy, const N: usize>(
+/// Appends distances that are all `start`, except that a row is `far` from itself.
+pub fn start<T: Copy, const N: usize>(
     pairs: Pairs,
     start: T,
     far: T,
     distances: &mut Vec<Line<T, N>>,
 ) {
-    distances.clear();
-    distances.resize(pairs.references.len(), Line([start; N]));
+    let first = distances.len();
+    distances.resize(first + pairs.references.len(), Line([start; N]));
     if pairs.leave_one_out {
         for (lane, &position) in pairs.queries.iter().enumerate() {
-            distances[position as usize][lane] = far;
+            distances[first + position as usize][lane] = far;
         }
     }
 }

@@ -3,9 +3,16 @@
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
 use super::space::{Columns, Pairs, Step};
 use crate::selection::criterion::lanes::Line;
+
+/// The forms of a step that the innermost loops are compiled for: adding or subtracting a plain
+/// square, and any.
+pub const ADD: u8 = 0;
+pub const SUBTRACT: u8 = 1;
+pub const ANY: u8 = 2;
 
 /// One column's signed terms between a block's rows and any reference.
 #[derive(Clone, Copy)]
@@ -15,8 +22,8 @@ pub struct Terms<'a, S: Simd, V: SimdFloat<S>> {
     /// Different categories have codes that are at least a unit apart, and count as one unit.
     cap: V,
     pub sign: V,
-    pub is_category: bool,
-    pub is_removal: bool,
+    is_category: bool,
+    is_removal: bool,
     level: PhantomData<S>,
 }
 
@@ -62,6 +69,58 @@ impl<'a, S: Simd, V: SimdFloat<S, Element: From<f32> + Default>> Terms<'a, S, V>
     pub fn added_to(&self, distance: V, reference: u32) -> V {
         distance + self.magnitude(reference) * self.sign
     }
+
+    /// Like [`added_to`](Self::added_to), for a step that is known to have this form.
+    #[inline(always)]
+    pub fn stepped<const FORM: u8>(&self, distance: V, reference: u32) -> V {
+        match FORM {
+            ADD => distance + self.square(reference),
+            SUBTRACT => distance - self.square(reference),
+            _ => self.added_to(distance, reference),
+        }
+    }
+}
+
+/// The least distance to some references after a step.
+#[inline(always)]
+pub fn least<S: Simd, V: SimdFloat<S, Element: From<f32> + Default>, const N: usize>(
+    simd: S,
+    distances: &[Line<V::Element, N>],
+    references: &[u32],
+    terms: &Terms<S, V>,
+) -> V {
+    match (terms.is_category, terms.is_removal) {
+        (false, false) => least_of_form::<S, V, N, ADD>(simd, distances, references, terms),
+        (false, true) => least_of_form::<S, V, N, SUBTRACT>(simd, distances, references, terms),
+        (true, _) => least_of_form::<S, V, N, ANY>(simd, distances, references, terms),
+    }
+}
+
+/// A function of its own keeps the loop in registers. Four minima hide the instruction's latency.
+#[simd]
+#[inline(never)]
+fn least_of_form<S: Simd, V, const N: usize, const FORM: u8>(
+    simd: S,
+    distances: &[Line<V::Element, N>],
+    references: &[u32],
+    terms: &Terms<'_, S, V>,
+) -> V
+where
+    V: SimdFloat<S, Element: From<f32> + Default>,
+{
+    let (terms, mut minima) = (*terms, [V::splat(simd, f32::INFINITY.into()); 4]);
+    let (distances, last_distances) = distances.as_chunks::<4>();
+    let (references, last_references) = references.as_chunks::<4>();
+    for (distances, references) in distances.iter().zip(references) {
+        for (index, minimum) in minima.iter_mut().enumerate() {
+            let distance = V::from_slice(simd, &distances[index].0);
+            *minimum = minimum.min(terms.stepped::<FORM>(distance, references[index]));
+        }
+    }
+    for (distance, &at) in last_distances.iter().zip(last_references) {
+        minima[0] = minima[0].min(terms.stepped::<FORM>(V::from_slice(simd, &distance.0), at));
+    }
+    minima[0].min(minima[1]).min(minima[2].min(minima[3]))
 }
 
 /// Takes steps, four in one pass over the distances where they are plain additions.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
+use fearless_simd_macros::simd;
 
 use super::space::Ballot;
 use crate::selection::criterion::lanes::{Doubles, indicator, splat};
@@ -32,10 +33,35 @@ impl<S: Simd> Band<S> {
     }
 }
 
+/// Replaces each class's least distance by one if it is nearest, within a relative and an absolute
+/// tolerance, and else by zero. The last line gets the margin of class `own` over the others.
+///
+/// Returns the nearest distance, and the lanes in which several classes are marked.
+#[inline(always)]
+pub fn mark_nearest<S: Simd>(
+    simd: S,
+    votes: &mut [Doubles],
+    own: usize,
+    (relative, absolute): (f64, f64),
+) -> (f64x8<S>, mask64x8<S>) {
+    let (margin, votes) = votes.split_last_mut().expect("room for a margin");
+    let (friend, mut enemy) = (votes[own].load(simd).min(splat(simd, FAR)), splat(simd, FAR));
+    for (_, least) in votes.iter().enumerate().filter(|&(class, _)| class != own) {
+        enemy = enemy.min(least.load(simd));
+    }
+    margin.set((enemy - friend) / (enemy.abs() + friend.abs() + (absolute + f64::MIN_POSITIVE)));
+    let radius = friend.min(enemy);
+    let (reach, mut winners) = (radius + (radius.abs() * relative + absolute), splat(simd, 0.0));
+    for vote in votes {
+        vote.set(indicator(simd, vote.load(simd).simd_le(reach)));
+        winners += vote.load(simd);
+    }
+    (radius, winners.simd_gt(splat(simd, 1.0)))
+}
+
 /// Gives the vote to the class of the nearest row, or a vote to each of the nearest.
 ///
-/// The margin compares the nearest rows of the own class and of any other. Returns the nearest
-/// distance, and the lanes in which classes tie.
+/// Returns their distance, and the lanes in which classes tie.
 #[inline(always)]
 pub fn nearest_vote<S: Simd>(
     simd: S,
@@ -44,29 +70,14 @@ pub fn nearest_vote<S: Simd>(
     error: f64,
     votes: &mut [Doubles],
 ) -> (f64x8<S>, mask64x8<S>) {
-    let (mut friend, mut enemy) = (splat(simd, FAR), splat(simd, FAR));
-    let (margin, votes) = votes.split_last_mut().expect("room for a margin");
-    for (class, (range, vote)) in ballot.pairs.classes().zip(&mut *votes).enumerate() {
-        let least = least(simd, ballot, terms, range);
-        vote.set(least);
-        if class == ballot.pairs.own_class {
-            friend = friend.min(least)
-        } else {
-            enemy = enemy.min(least)
-        }
+    for (range, vote) in ballot.pairs.classes().zip(&mut *votes) {
+        vote.set(least(simd, ballot, terms, range));
     }
-    margin.set((enemy - friend) / (enemy + friend + (1e3 * error + f64::MIN_POSITIVE)));
-    let radius = friend.min(enemy);
-    let band = Band::around(radius, error);
-    let mut winners = splat(simd, 0.0);
-    for vote in &mut *votes {
-        vote.set(indicator(simd, vote.load(simd).simd_le(band.high)));
-        winners += vote.load(simd);
-    }
-    let is_tied = winners.simd_gt(splat(simd, 1.0));
+    let (radius, is_tied) = mark_nearest(simd, votes, ballot.pairs.own_classes[0], (TIED, error));
     if !is_tied.any_true() {
         return (radius, is_tied);
     }
+    let band = Band::around(radius, error);
     for (range, vote) in ballot.pairs.classes().zip(votes) {
         if (is_tied & vote.load(simd).simd_gt(splat(simd, 0.0))).any_true() {
             let mut count = splat(simd, 0.0);
@@ -89,48 +100,26 @@ fn least<S: Simd>(
     terms: Terms<S>,
     range: Range<usize>,
 ) -> f64x8<S> {
-    let rows = (&ballot.distances[range.clone()], &ballot.pairs.references[range]);
-    match (terms.is_category, terms.is_removal) {
-        (false, false) => least_by(
-            simd,
-            rows,
-            #[inline(always)]
-            |sum, at| sum + terms.square(at),
-        ),
-        (false, true) => least_by(
-            simd,
-            rows,
-            #[inline(always)]
-            |sum, at| sum - terms.square(at),
-        ),
-        (true, _) => least_by(
-            simd,
-            rows,
-            #[inline(always)]
-            |sum, at| terms.added_to(sum, at),
-        ),
-    }
+    let references = &ballot.pairs.references[range.clone()];
+    super::terms::least(simd, &ballot.distances[range], references, &terms)
 }
 
-/// Four running minima hide the instruction's latency.
-#[inline(always)]
-fn least_by<S: Simd>(
+/// A bit for each of up to 64 references that some lane has within `bound` after the last step.
+#[simd]
+#[inline(never)]
+fn lines_within<S: Simd>(
     simd: S,
-    (distances, references): (&[Doubles], &[u32]),
-    stepped: impl Fn(f64x8<S>, u32) -> f64x8<S>,
-) -> f64x8<S> {
-    let mut minima = [splat(simd, f64::INFINITY); 4];
-    let (distances, last_distances) = distances.as_chunks::<4>();
-    let (references, last_references) = references.as_chunks::<4>();
-    for (distances, references) in distances.iter().zip(references) {
-        for (index, minimum) in minima.iter_mut().enumerate() {
-            *minimum = minimum.min(stepped(distances[index].load(simd), references[index]));
-        }
+    distances: &[Doubles],
+    references: &[u32],
+    terms: &Terms<'_, S>,
+    bound: f64x8<S>,
+) -> u64 {
+    let (terms, mut found) = (*terms, 0);
+    for (distance, &at) in distances.iter().zip(references).rev() {
+        let is_near = terms.added_to(distance.load(simd), at).simd_le(bound);
+        found = 2 * found + u64::from(is_near.any_true());
     }
-    for (distance, &reference) in last_distances.iter().zip(last_references) {
-        minima[0] = minima[0].min(stepped(distance.load(simd), reference));
-    }
-    minima[0].min(minima[1]).min(minima[2].min(minima[3]))
+    found
 }
 
 /// Puts a distance into ascending places, and drops the largest.
@@ -165,20 +154,17 @@ pub fn majority_vote<S: Simd>(
     }
     let bound = Band::around(places[count - 1], error).high;
 
-    // Lines with a lane inside the bound, by class. Not branching here is worth a factor of two.
+    // The lines with a lane inside the bound, by class.
     let mut near = Vec::with_capacity(reference_count.min(16 * count));
     let mut ends = Vec::with_capacity(pairs.classes().len());
     for class in pairs.classes() {
         let references = pairs.references[class.clone()].chunks(64);
         for (distances, references) in ballot.distances[class].chunks(64).zip(references) {
-            let (mut offsets, mut found) = ([0_u8; 64], 0);
-            for (offset, (distance, &at)) in distances.iter().zip(references).enumerate() {
-                offsets[found % 64] = offset as u8;
-                let is_near = terms.added_to(distance.load(simd), at).simd_le(bound);
-                found += usize::from(is_near.any_true());
-            }
-            for offset in offsets[..found].iter().map(|&offset| usize::from(offset)) {
+            let mut found = lines_within(simd, distances, references, &terms, bound);
+            while found != 0 {
+                let offset = found.trailing_zeros() as usize;
                 near.push(terms.added_to(distances[offset].load(simd), references[offset]));
+                found &= found - 1;
             }
         }
         ends.push(near.len());

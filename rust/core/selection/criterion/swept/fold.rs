@@ -229,6 +229,7 @@ impl FoldState {
         blocks.iter_mut().try_for_each(|block| block.substitute(runtime))?;
         let (mut forms, mut terms) = (self.forms.clone(), Vec::new());
         for index in (0..columns.len()).filter(|&index| flipped[index]) {
+            lanes::check_now_and_then(index, blocks.len() * blocks[0].height, runtime)?;
             terms.clear();
             terms.extend(blocks.iter().map(|block| block.term(index)));
             add_terms(runtime.simd(), &mut forms, &self.constants, &terms);

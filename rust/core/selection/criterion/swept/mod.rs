@@ -21,10 +21,11 @@ use self::forms::{Family, Outputs};
 use self::matrix::Matrix;
 use self::sweep::Term;
 use super::Score;
+use super::lanes::Doubles;
 use super::metric::{Metric, Reading};
 use super::native::{Evaluator, Predictions};
 use super::problem::Problem;
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, memory};
 
 /// The wear at which a fold is swept afresh, which keeps its error near 1e-10.
 const MOST_WEAR: f64 = 1e6;
@@ -45,6 +46,16 @@ fn move_cost(problem: &Problem, matrix: &Matrix) -> f64 {
     let sweeps = if Family::of(problem) == Family::Quadratic { layout.class_count } else { 1 };
     let lines = sweeps * layout.line_count() / layout.splits.len().max(1) + matrix.height / 2;
     (lines * matrix.column_count()) as f64 / 2.0
+}
+
+/// Refuses folds that do not fit together, though each of their many parts would.
+fn require_memory(problem: &Problem, matrix: &Matrix, fold_count: usize) -> Result<()> {
+    let layout = problem.layout();
+    let sweeps = if Family::of(problem) == Family::Quadratic { layout.class_count } else { 1 };
+    let held_out = layout.line_count() / layout.splits.len().max(1) + 2;
+    let lines = held_out.saturating_mul(sweeps * matrix.column_count() + layout.class_count);
+    let bytes = (lines + matrix.height).saturating_mul(fold_count * size_of::<Doubles>());
+    memory::require(bytes, "the residuals of every class and fold")
 }
 
 impl Swept {
@@ -85,6 +96,7 @@ impl Swept {
 impl Evaluator for Swept {
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
         let matrix = Matrix::new(problem, runtime)?;
+        require_memory(problem, &matrix, problem.layout().splits.len())?;
         let cost = 8.0 * move_cost(problem, &matrix);
         let folds = runtime.map(0..problem.layout().splits.len(), cost, |index| {
             FoldState::new(problem, &matrix, index, runtime)
@@ -157,6 +169,7 @@ impl Evaluator for Swept {
             spare_columns = matrix.column_count() - layout.rows.len();
             matrix = matrix.compressed(layout.rows.len(), runtime)?;
         }
+        require_memory(problem, &matrix, 1)?;
         let out = Mutex::new(Outputs::new(layout)?);
         let cost = move_cost(problem, &matrix) * (8.0 + matrix.column_count() as f64 / 4.0);
         let entered = runtime.map(0..layout.splits.len(), cost, |index| {

@@ -120,9 +120,10 @@ impl Training {
             for column in 0..matrix.column_count() {
                 let other = &matrix.column(column)[self.lines.start..];
                 *lanes::cell_mut(&mut products, column) = lanes::dot(simd, &centred, other);
+                lanes::check_now_and_then(column, centred.len(), runtime)?;
             }
-        });
-        Ok(products)
+            Ok(products)
+        })
     }
 
     /// Adds to each row of `triangle` the entries of `W` between that column and the earlier ones.
