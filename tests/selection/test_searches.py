@@ -73,6 +73,11 @@ def test_tabu_follows_its_definition(seed, count):
     assert_path(selector, score, reference.tabu(score, count, 10))
 
 
+def test_tabu_stays_at_a_fixed_size_although_smaller_subsets_score_higher():
+    selector = search(lambda s: landscape(0)(s) - len(s), 9, search="tabu", n_features_to_select=4)
+    assert selector.history_["size"][3::2].eq(4).all()
+
+
 @given(seeds, counts, st.floats(0, 0.5))
 def test_cold_tfs_follows_the_paper(seed, count, epsilon):
     score = landscape(seed)

@@ -92,6 +92,19 @@ pub struct Outcome {
     pub stop: StopReason,
 }
 
+impl Search {
+    /// Roughly how many candidates' worth of work a search of this many features takes.
+    fn rough_work(&self, count: f64) -> f64 {
+        match self {
+            Self::Bagged(bagged) => bagged.bags as f64 * 5.0 * count,
+            // Whole subsets cost more than neighbours do.
+            Self::Genetic(genetic) => genetic.population as f64 * 100.0 * count,
+            Self::Tabu(_) | Self::Thermodynamic(_) => 500.0 * count,
+            _ => count * count,
+        }
+    }
+}
+
 impl Plan {
     /// The best subset of any size, with no constraints and no budget.
     pub fn new(search: Search) -> Self {
@@ -125,7 +138,7 @@ pub fn run(criterion: &mut dyn Criterion, plan: &Plan, runtime: &Runtime) -> Res
     ensure!(plan.start().iter().all(|&feature| feature < count), "there are only {count} features");
     let checkpoint = plan.checkpoint.as_deref().map(Checkpoint::open).transpose()?;
     let checkpoint = checkpoint.as_ref();
-    let cost = criterion.candidate_cost() * (count as f64).powi(2);
+    let cost = criterion.candidate_cost() * plan.search.rough_work(count as f64);
     runtime.install(cost, || {
         if let Search::Bagged(bagged) = &plan.search {
             return bagged.run(criterion, plan, checkpoint, runtime);

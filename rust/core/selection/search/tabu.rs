@@ -9,8 +9,9 @@ use super::records::beats;
 use super::subset::Direction;
 use crate::random::Stream;
 
-/// Sizes by which the walk may pass the answer's size.
-const SLACK: usize = 2;
+/// Sizes by which the walk may pass the answer's size. With more, a score that favours one side
+/// could hold the walk there; with one, every other step is at the answer's size.
+const SLACK: usize = 1;
 
 const SHORTEST_TENURE: usize = 2;
 
