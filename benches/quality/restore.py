@@ -155,8 +155,7 @@ def calibration():
         figures = []
         for original in map(photograph, names):
             result = posterior(dither(original))
-            # The original is rounded to whole values, so half of one is no error.
-            errors = np.abs(result.mean - original) - 0.5
+            errors = np.abs(result.mean - original)
             shares = [np.mean(errors <= count * result.std) for count in (1, 2)]
             figures.append([psnr(original, result.mean), *shares])
         score, one, two = np.mean(figures, axis=0)

@@ -22,9 +22,19 @@ const SIDE: usize = 56;
 /// How many patches are looked at to find the smoothest.
 const PATCHES_TO_CHOOSE_FROM: usize = 128;
 
-/// For each of [`NAMED`], what is added to its score. A wide kernel fits any halftone with a
-/// smoother image than a narrow one does. Fitted by logistic regression on photographs.
-const HANDICAPS: [f32; NAMED.len()] = [0.0, 0.49, 0.33, 0.17, 0.45, 0.19, -0.03, 0.22];
+/// For each of [`NAMED`], the slope and offset that turn the logarithm of roughness into a score,
+/// as kernels differ in how smooth an image they allow. Fitted by logistic regression, on
+/// photographs that come with scikit-image and scikit-learn.
+const CALIBRATIONS: [[f32; 2]; NAMED.len()] = [
+    [0.772, -0.066],
+    [1.548, 0.56],
+    [1.336, 0.341],
+    [1.046, 0.136],
+    [1.418, 0.489],
+    [1.079, 0.18],
+    [0.75, -0.106],
+    [1.27, 0.286],
+];
 
 /// A narrow and a wide kernel of [`NAMED`], which stand for the rest while the scan is sought.
 const SCOUTS: [usize; 2] = [0, 2];
@@ -44,10 +54,10 @@ const SCANS: Race = Race { steps: 14, most_patches: 6, margin: 0.16, field: 14 }
 const KERNELS: Race = Race { steps: 22, most_patches: 16, margin: 0.2, field: 20 };
 
 /// Error diffusion is smoother than its reverse by about 0.15, whatever the picture. The lead asked
-/// for is the sum of a constant, a share of the roughness, a term over the square root of the
-/// number of pixels, and what a repeating pattern can have without any diffusion.
-const LEAST_LEAD: f32 = 0.018;
-const LEAST_LEAD_SHARE: f32 = 0.04;
+/// for has four terms: a constant, one in the square of the roughness (a wrong model fits nothing
+/// smoothly), one over the square root of the number of pixels, and one for a repeating pattern.
+const LEAST_LEAD: f32 = 0.02;
+const MISFIT_LEAD: f32 = 0.07;
 const CHANCE: f32 = 1.5;
 const PATTERN_LEAD: f32 = 0.04;
 const MOST_FROM_A_PATCH: f32 = 0.1;
@@ -147,7 +157,8 @@ impl Contest<'_> {
         for (earlier, patch) in self.patches.iter().take(race.most_patches).enumerate() {
             let mut scores = self.roughness(&runners, patch, race.steps)?;
             for (score, runner) in scores.iter_mut().zip(&runners) {
-                *score = libm::logf(*score + 1e-3) + HANDICAPS[runner.kernel];
+                let [slope, offset] = CALIBRATIONS[runner.kernel];
+                *score = slope * libm::logf(*score + 1e-3) + offset;
             }
             let least = scores.iter().copied().fold(f32::INFINITY, f32::min);
             for (runner, score) in runners.iter_mut().zip(scores) {
@@ -173,7 +184,8 @@ impl Contest<'_> {
         let (pair, mut surplus) = ([candidate, candidate.reversed()], 0.0);
         for patch in &self.patches {
             let roughness = self.roughness(&pair, patch, KERNELS.steps)?;
-            let needed = LEAST_LEAD + LEAST_LEAD_SHARE * roughness[0] + by_chance + by_pattern;
+            let needed =
+                LEAST_LEAD + MISFIT_LEAD * roughness[0] * roughness[0] + by_chance + by_pattern;
             surplus +=
                 (roughness[1] - roughness[0] - needed).clamp(-MOST_FROM_A_PATCH, MOST_FROM_A_PATCH);
             if surplus.abs() > 1.5 * MOST_FROM_A_PATCH {
