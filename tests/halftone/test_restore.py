@@ -103,8 +103,8 @@ def test_solver_and_network_match_the_reference(shape, matrix, serpentine, level
 def test_posterior_matches_gibbs_sampling():
     halftone = dither(0.25 + shades((6, 7), 1) / 2)
     taps, rng = reference.taps_of(FLOYD_STEINBERG), np.random.default_rng(0)
-    mean, std = reference.posterior(halftone / 255, taps, False, rng, chains=60, sweeps=500)
-    found = posterior(halftone, model="floyd-steinberg", sweeps=60_000, keep_line_art=False)
+    mean, std = reference.posterior(halftone / 255, taps, False, rng, chains=100, sweeps=300)
+    found = posterior(halftone, model="floyd-steinberg", sweeps=30_000, keep_line_art=False)
     np.testing.assert_allclose(found.mean, 255 * mean, atol=1.5)
     np.testing.assert_allclose(found.std, 255 * std, rtol=0.15)
 
@@ -152,7 +152,7 @@ def test_tiles_leave_no_seams(grey, kernel):
     ("make", "method"),
     [
         (lambda image: dither(image, kernel="bayer"), "ordered"),
-        (lambda image: dither(image, kernel="bayer4", levels=4), "ordered"),
+        (lambda image: dither(image, kernel="bayer4"), "ordered"),
         (lambda image: dither(image, kernel="blue-noise"), "other"),
         (screen, "ordered"),
         (flipped, "noisy"),

@@ -14,15 +14,23 @@ const MAX_LAG: usize = 16;
 
 /// Dots make the correlation fall by at least this, and then rise by at least this share of the fall.
 const LEAST_FALL: f32 = 0.03;
-const LEAST_RISE: f32 = 0.06;
+const LEAST_RISE: f32 = 0.04;
+
+/// Dots show in this share of the patches, both across and down.
+const MOST_PATCHES: f32 = 0.66;
 
 const MOST_OF_THE_FALL: f32 = 0.75;
 
 /// A further fall of less than this share counts as none.
 const LEVEL: f32 = 0.02;
 
-/// The share of the variance that comes back at the period of a mask.
+/// The share of the fall that comes back at the period of a mask.
 const REPEAT: f32 = 0.6;
+
+/// Patches whose tone gives dots the first variance count only if there are few with the second.
+const LEAST_VARIANCE: f32 = 0.027;
+const AMPLE_VARIANCE: f32 = 0.08;
+const FEW_PATCHES: usize = 5;
 
 /// The side of a patch.
 pub const PATCH: usize = 48;
@@ -46,7 +54,11 @@ impl Grain {
     pub const FINEST: Self = Self { size: 1, contrast: 0.0, period: None };
 
     /// The grain of the typical patch.
-    pub fn of(patches: &[Correlations]) -> Self {
+    pub fn of(mut measured: Vec<(f32, Correlations)>) -> Self {
+        measured.sort_by(|a, b| b.0.total_cmp(&a.0));
+        measured
+            .truncate(measured.partition_point(|patch| patch.0 >= AMPLE_VARIANCE).max(FEW_PATCHES));
+        let patches: Vec<Correlations> = measured.into_iter().map(|patch| patch.1).collect();
         if patches.is_empty() {
             return Self::FINEST;
         }
@@ -57,8 +69,7 @@ impl Grain {
         let at_lag = |lag| median(&|[across, down]| (across[lag] + down[lag]) / 2.0);
         let profile: [f32; MAX_LAG + 1] = std::array::from_fn(at_lag);
         let is_trough = |&lag: &usize| {
-            let rise = profile[lag + 1..].iter().take(lag + 1).fold(f32::MIN, |a, &b| a.max(b))
-                - profile[lag];
+            let rise = later_peak(&profile, lag) - profile[lag];
             let fall = profile[0] - profile[lag];
             profile[lag] <= profile[lag + 1] + LEVEL * fall
                 && fall > LEAST_FALL
@@ -73,9 +84,26 @@ impl Grain {
         let returns: [f32; MAX_LAG + 1] =
             std::array::from_fn(|lag| median(&|[across, down]| across[lag].min(down[lag])));
         let best = returns[trough..].iter().copied().fold(0.0, f32::max);
-        let period =
-            (trough..=MAX_LAG).find(|&lag| returns[lag] > (0.9 * best).max(REPEAT * profile[0]));
-        Self { size, contrast: profile[0] - profile[trough], period }
+        let contrast = profile[0] - profile[trough];
+        let least = (0.9 * best).max(profile[trough] + REPEAT * contrast);
+        let period = (trough..=MAX_LAG).find(|&lag| returns[lag] > least);
+        // Stripes and tiles have a trough too, but further out, along one axis or in a few patches.
+        let is_everywhere = trough == 1
+            || (0..2).all(|axis| {
+                let has_trough = |patch: &&Correlations| {
+                    let line = &patch[axis];
+                    line[trough] < later_peak(line, trough)
+                        && line[0] - line[trough] > 0.4 * contrast
+                };
+                patches.iter().filter(has_trough).count() as f32
+                    > MOST_PATCHES * patches.len() as f32
+            });
+        Self { size, contrast: if is_everywhere { contrast } else { 0.0 }, period }
+    }
+
+    /// Whether these are clustered dots on a grid.
+    pub fn is_screen(self) -> bool {
+        self.period.is_some() && self.size > 2
     }
 
     /// The deviation of the blur that just removes such dots.
@@ -84,15 +112,20 @@ impl Grain {
     }
 }
 
-/// The correlations of a patch, unless it is nearly black or white.
+/// The highest correlation after `lag`, up to about twice as far.
+fn later_peak(line: &[f32], lag: usize) -> f32 {
+    line[lag + 1..].iter().take(lag + 1).copied().fold(f32::MIN, f32::max)
+}
+
+/// The variance that dots of a patch's tone have, and its correlations; unless it is nearly solid.
 #[simd]
-pub fn correlations<S: Simd>(simd: S, patch: &Plane, top: f32) -> Option<Correlations> {
+pub fn correlations<S: Simd>(simd: S, patch: &Plane, top: f32) -> Option<(f32, Correlations)> {
     let (size, height) = (patch.size, patch.size.height);
     let mean =
         (0..height).map(|row| patch.row(row).iter().sum::<f32>()).sum::<f32>() / size.area() as f32;
     let variance = mean.min(0.5) * (1.0 - mean.min(0.5));
     let variance = variance.min((top - mean).min(0.5) * (1.0 - (top - mean).min(0.5)));
-    if variance < 0.08 {
+    if variance < LEAST_VARIANCE {
         return None;
     }
     // Zeros follow each row, so that pairs that leave the patch add nothing.
@@ -111,8 +144,9 @@ pub fn correlations<S: Simd>(simd: S, patch: &Plane, top: f32) -> Option<Correla
                 }
             }
             let pairs = height.saturating_sub(down) * size.width.saturating_sub(right);
-            *correlation = sums.iter().sum::<f32>() / (pairs.max(1) as f32 * variance);
+            *correlation =
+                sums.iter().sum::<f32>() / (pairs.max(1) as f32 * variance.max(AMPLE_VARIANCE));
         }
     }
-    Some(result)
+    Some((variance, result))
 }

@@ -54,10 +54,11 @@ const SCANS: Race = Race { steps: 14, most_patches: 6, margin: 0.16, field: 14 }
 const KERNELS: Race = Race { steps: 22, most_patches: 16, margin: 0.2, field: 20 };
 
 /// Error diffusion is smoother than its reverse by about 0.15, whatever the picture. The lead asked
-/// for has four terms: a constant, one in the square of the roughness (a wrong model fits nothing
-/// smoothly), one over the square root of the number of pixels, and one for a repeating pattern.
+/// for has four terms: a constant, one that grows with the roughness where the shades are
+/// gentle (a wrong model fits nothing smoothly), one over the square root of the number of pixels, and one for a repeating pattern.
 const LEAST_LEAD: f32 = 0.02;
-const MISFIT_LEAD: f32 = 0.07;
+const MISFIT_LEAD: f32 = 0.1;
+const GENTLE_SLOPE: f32 = 3e-4;
 const CHANCE: f32 = 1.5;
 const PATTERN_LEAD: f32 = 0.04;
 const MOST_FROM_A_PATCH: f32 = 0.1;
@@ -91,10 +92,16 @@ impl Candidate {
     }
 }
 
+/// A patch, and the mean square slope of its shades.
+struct Evidence {
+    patch: Patch,
+    slope: f32,
+}
+
 struct Contest<'a> {
     survey: &'a Survey<'a>,
     /// The smoothest first.
-    patches: Vec<Patch>,
+    patches: Vec<Evidence>,
     /// For each kernel, in raster and in serpentine order.
     likelihoods: [[Likelihood; 2]; NAMED.len()],
     workspaces: &'a Workspaces,
@@ -106,8 +113,7 @@ pub fn identify(survey: &Survey, workspaces: &Workspaces, runtime: &Runtime) -> 
         return Ok(Model::LineArt);
     }
     let otherwise = if survey.grain.period.is_some() { Model::Ordered } else { Model::Other };
-    let is_screen = survey.grain.period.is_some() && survey.grain.size > 2;
-    if is_screen || !survey.is_quantised {
+    if survey.grain.is_screen() || !survey.is_quantised {
         return Ok(otherwise);
     }
     let patches = smoothest_patches(survey, workspaces, runtime)?;
@@ -154,7 +160,9 @@ impl Contest<'_> {
         race: &Race,
         agree: impl Fn(&Candidate, &Candidate) -> bool,
     ) -> Result<Vec<Candidate>> {
-        for (earlier, patch) in self.patches.iter().take(race.most_patches).enumerate() {
+        for (earlier, Evidence { patch, .. }) in
+            self.patches.iter().take(race.most_patches).enumerate()
+        {
             let mut scores = self.roughness(&runners, patch, race.steps)?;
             for (score, runner) in scores.iter_mut().zip(&runners) {
                 let [slope, offset] = CALIBRATIONS[runner.kernel];
@@ -178,14 +186,15 @@ impl Contest<'_> {
     }
 
     fn beats_its_reverse(&self, candidate: Candidate) -> Result<bool> {
-        let pixels: usize = self.patches.iter().map(|patch| patch.area.size().area()).sum();
+        let pixels: usize = self.patches.iter().map(|seen| seen.patch.area.size().area()).sum();
         let by_chance = CHANCE / (pixels.min(self.survey.halftone.size.area()) as f32).sqrt();
         let by_pattern = if self.survey.grain.period.is_some() { PATTERN_LEAD } else { 0.0 };
         let (pair, mut surplus) = ([candidate, candidate.reversed()], 0.0);
-        for patch in &self.patches {
+        for Evidence { patch, slope } in &self.patches {
             let roughness = self.roughness(&pair, patch, KERNELS.steps)?;
-            let needed =
-                LEAST_LEAD + MISFIT_LEAD * roughness[0] * roughness[0] + by_chance + by_pattern;
+            let by_misfit =
+                MISFIT_LEAD * roughness[0] * roughness[0].min(1.0) / (1.0 + slope / GENTLE_SLOPE);
+            let needed = LEAST_LEAD + by_misfit + by_chance + by_pattern;
             surplus +=
                 (roughness[1] - roughness[0] - needed).clamp(-MOST_FROM_A_PATCH, MOST_FROM_A_PATCH);
             if surplus.abs() > 1.5 * MOST_FROM_A_PATCH {
@@ -207,25 +216,29 @@ impl Contest<'_> {
     /// The share of pixels that the network takes to be flipped, in the median of the best patches.
     fn flipped_share(&self, winner: Candidate) -> Result<f32> {
         let patches = self.patches.iter().take(FLIP_PATCHES);
-        let mut shares = self.runtime.map(patches, (SIDE * SIDE * 150) as f64, |patch| {
-            self.workspaces.with(|space| {
-                let (level, solver) = (self.runtime.simd(), &mut space.solver);
-                self.survey.gather(patch, winner.scan.orientation, &mut solver.halftone);
-                solver.solve(level, self.likelihood(winner));
-                let (size, mut flipped) = (solver.halftone.size, 0.0);
-                let images = (&solver.halftone, &mut solver.estimate, solver.top);
-                AFTER_SOLVER.refine(
-                    level,
-                    images,
-                    0..size.height,
-                    &mut space.activations,
-                    |log_odds| {
-                        flipped += 1.0 / (1.0 + libm::expf(-log_odds));
-                    },
-                );
-                Ok(flipped / size.area() as f32)
-            })
-        })?;
+        let mut shares = self.runtime.map(
+            patches,
+            (SIDE * SIDE * 150) as f64,
+            |Evidence { patch, .. }| {
+                self.workspaces.with(|space| {
+                    let (level, solver) = (self.runtime.simd(), &mut space.solver);
+                    self.survey.gather(patch, winner.scan.orientation, &mut solver.halftone);
+                    solver.solve(level, self.likelihood(winner));
+                    let (size, mut flipped) = (solver.halftone.size, 0.0);
+                    let images = (&solver.halftone, &mut solver.estimate, solver.top);
+                    AFTER_SOLVER.refine(
+                        level,
+                        images,
+                        0..size.height,
+                        &mut space.activations,
+                        |log_odds| {
+                            flipped += 1.0 / (1.0 + libm::expf(-log_odds));
+                        },
+                    );
+                    Ok(flipped / size.area() as f32)
+                })
+            },
+        )?;
         shares.sort_by(f32::total_cmp);
 
         Ok(shares[shares.len() / 2])
@@ -241,21 +254,22 @@ fn smoothest_patches(
     survey: &Survey,
     workspaces: &Workspaces,
     runtime: &Runtime,
-) -> Result<Vec<Patch>> {
+) -> Result<Vec<Evidence>> {
     let patches = survey.patches(SIDE, PATCHES_TO_CHOOSE_FROM, 0.75);
     let mut rated = runtime.map(patches, (SIDE * SIDE * 4) as f64, |patch| {
         workspaces.with(|space| {
             survey.gather(&patch, Orientation::default(), &mut space.solver.halftone);
-            space.solver.blur(runtime.simd(), 1.6);
-            Ok((difficulty(&space.solver.estimate), patch))
+            space.solver.blur(runtime.simd(), 2.4);
+            let (slope, variance) = slope_and_variance(&space.solver.estimate);
+            Ok(((slope + 1e-4) / (variance * variance + 1e-9), Evidence { patch, slope }))
         })
     })?;
     rated.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(rated.into_iter().take(KERNELS.most_patches).map(|(_, patch)| patch).collect())
+    Ok(rated.into_iter().take(KERNELS.most_patches).map(|(_, evidence)| evidence).collect())
 }
 
-/// The mean square slope of a blurred patch over the cube of the variance of its dots.
-fn difficulty(blurred: &Plane) -> f32 {
+/// The mean square slope of a blurred patch, and the mean variance of dots of its shades.
+fn slope_and_variance(blurred: &Plane) -> (f32, f32) {
     let (mut slopes, mut variance, mut count) = (0.0, 0.0, 1e-6);
     for row in (1..blurred.size.height).step_by(2) {
         let (above, here) = (blurred.row(row - 1), blurred.row(row));
@@ -267,6 +281,5 @@ fn difficulty(blurred: &Plane) -> f32 {
             count += 1.0;
         }
     }
-    let variance = variance / count + 1e-6;
-    (slopes / count + 2e-4) / (variance * variance * variance)
+    (slopes / count, variance / count)
 }

@@ -54,11 +54,13 @@ impl Page {
     }
 
     /// The layout in which only the areas that have no paper are pictures.
-    pub fn middle_tones(&self, runtime: &Runtime) -> Result<Layout> {
+    pub fn middle_tones(&self, grain: Grain, runtime: &Runtime) -> Result<Layout> {
         let mut layout = Layout::filled(self.size, Content::Blank)?;
         let mut paper = layout.zeros()?;
+        // The rows of a screen's dots have gaps like those between lines of text.
+        let kinds = if grain.is_screen() { &PAPER[..1] } else { &PAPER };
         for ink in &self.inks {
-            for size in PAPER {
+            for &size in kinds {
                 runtime.check()?;
                 ink.opened(size)?.count_into(&mut paper);
             }
@@ -250,8 +252,10 @@ impl Layout {
                 }
                 let (region, bordering) = self.region(first, other, &mut seen, runtime)?;
                 // On a page of text, specks by themselves are punctuation or dust.
-                let is_surrounded =
-                    4 * bordering > region.len() || (is_text && kind == Content::Picture);
+                let is_surrounded = match is_text {
+                    true => kind == Content::Picture || 4 * bordering > region.len(),
+                    false => bordering > 0,
+                };
                 if is_surrounded && self.is_island(&region) {
                     region.into_iter().for_each(|at| self.cells[at] = other);
                 }

@@ -80,8 +80,10 @@ impl<'a> Survey<'a> {
             Page::new(Bitmap::of(&values[channel..], size, channels, is_white)?, size)
         };
         let pages: Vec<Page> = (0..channels).map(page).collect::<Result<_>>()?;
-        let middles: Vec<Layout> =
-            pages.iter().map(|page| page.middle_tones(runtime)).collect::<Result<_>>()?;
+        let middles: Vec<Layout> = pages
+            .iter()
+            .map(|page| page.middle_tones(self.grain, runtime))
+            .collect::<Result<_>>()?;
         // Letters have a grain too, though they never repeat both across and down.
         if self.grain.period.is_none() {
             self.layout = Layout::union(&middles)?;
@@ -101,7 +103,7 @@ impl<'a> Survey<'a> {
             self.gather(&patch, Orientation::default(), &mut plane);
             measured.extend(dispatch!(runtime.simd(), simd => grain::correlations(simd, &plane, self.tones.top)));
         }
-        self.grain = Grain::of(&measured);
+        self.grain = Grain::of(measured);
     }
 
     /// At most `most` squares, spread over the pictures, of which at least `coverage` is picture.
