@@ -229,7 +229,8 @@ def _run_fold(nesting: _Nesting, split: tuple[Rows, Rows]) -> _Fold:
         estimator = _native_estimator(estimator, chosen_on, y, groups, validation)
 
     def trial(model: Any, columns: NDArray[np.intp]) -> Trial:
-        model = model if len(columns) else _uninformed(validation)
+        if len(columns) == 0:
+            return validation.trial(_uninformed(validation), validation.X, train, test)
         return validation.trial(model, take_columns(validation.X, columns), train, test)
 
     baseline: Trial = math.nan

@@ -69,7 +69,7 @@ class WrapperSelector(Selector):
         Scale numeric columns to unit variance for a native estimator.
     n_features_to_select : int or float, optional
         Find the best subset of this size, or of this fraction of the features. A group counts as
-        one. By default the search chooses the size.
+        one. By default, or with ``"auto"``, the search chooses the size.
     max_features : int, optional
         The most features in the answer.
     tolerance : float, optional
@@ -142,7 +142,7 @@ class WrapperSelector(Selector):
         cv: Any = "auto",
         scoring: Scoring | None = None,
         standardize: bool = True,
-        n_features_to_select: float | None = None,
+        n_features_to_select: float | str | None = None,
         max_features: int | None = None,
         tolerance: float | None = None,
         min_score: float | None = None,
@@ -280,10 +280,12 @@ class WrapperSelector(Selector):
 
     def _plan(self, search: Search, features: Features, evaluation: Evaluation) -> Plan:
         goals = "n_features_to_select", "min_score", "tolerance"
-        given = [name for name in goals if getattr(self, name) is not None]
+        wanted = None if self.n_features_to_select == "auto" else self.n_features_to_select
+        values = wanted, self.min_score, self.tolerance
+        given = [name for name, value in zip(goals, values, strict=True) if value is not None]
         if len(given) > 1:
             raise ValueError(f"give one of {' and '.join(given)}: each decides the size")
-        size, max_size = _sizes(self.n_features_to_select, self.max_features, features)
+        size, max_size = _sizes(wanted, self.max_features, features)
         target = evaluation.target
         return Plan(
             search,
