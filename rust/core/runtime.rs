@@ -5,11 +5,13 @@
 
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{OnceLock, mpsc};
+use std::time::{Duration, Instant};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::control::{Control, POLL_INTERVAL};
 use crate::{Progress, Result};
@@ -20,6 +22,9 @@ const WORTH_SHARING: f64 = 8_000.0;
 
 /// Work, in nanoseconds, between two looks at the stop flag on the calling thread.
 const CHECK_INTERVAL: f64 = 100_000.0;
+
+/// How long an idle thread of [`Runtime::install_alert`] goes on looking for work.
+const ALERTNESS: Duration = Duration::from_millis(10);
 
 /// More threads than this only cost memory.
 const MAX_THREADS: usize = 512;
@@ -143,6 +148,36 @@ impl Runtime {
             }
         });
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// Like [`install`](Self::install), for work that shares out small pieces in quick succession.
+    ///
+    /// rayon's idle threads fall asleep within microseconds, and waking one takes as long as such a
+    /// piece. Here they look for work until none has come for [`ALERTNESS`].
+    pub fn install_alert<T: Send>(&self, cost: f64, work: impl FnOnce() -> T + Send) -> T {
+        self.install(cost, || {
+            if !self.is_inside() {
+                return work();
+            }
+            let (leader, is_over) = (rayon::current_thread_index(), AtomicBool::new(false));
+            rayon::in_place_scope(|scope| {
+                scope.spawn_broadcast(|_, thread| {
+                    let mut last_work = Instant::now();
+                    while Some(thread.index()) != leader
+                        && !is_over.load(Relaxed)
+                        && last_work.elapsed() < ALERTNESS
+                    {
+                        match rayon::yield_now() {
+                            Some(Yield::Executed) => last_work = Instant::now(),
+                            _ => std::thread::yield_now(),
+                        }
+                    }
+                });
+                let result = work();
+                is_over.store(true, Relaxed);
+                result
+            })
+        })
     }
 
     /// Applies `work` to every item, in parallel if that pays, and returns the results in order.
