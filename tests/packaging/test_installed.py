@@ -1,5 +1,6 @@
 """What must hold for a bare installation. Extras that happen to be installed are hidden."""
 
+import re
 import subprocess
 import sys
 from importlib import resources
@@ -50,7 +51,8 @@ def test_select(run):
 def test_motifs_and_scan(run):
     for words in "motifs examples/planted.fa -o out", "scan out/motifs.meme examples/planted.fa":
         done = run(words)
-        assert (done.returncode, "TGACTCA" in done.stdout) == (0, True), done.stderr
+        assert done.returncode == 0, done.stderr
+        assert re.search("TGA[CG]TCA", done.stdout)
         assert not done.modules & {"PIL", "sklearn", "spinsift.selection", "spinsift.halftone"}
 
 

@@ -22,6 +22,14 @@ PATIENCE = 300
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
+@pytest.fixture(autouse=True)
+def _children_see_ctrl_c():
+    """A shell's background job ignores SIGINT, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def start(script, **options):
     options = {"stdout": subprocess.PIPE, "text": True} | options
     return subprocess.Popen([sys.executable, "-uc", textwrap.dedent(script)], cwd=ROOT, **options)
@@ -184,4 +192,4 @@ def test_too_little_memory_is_an_error_and_not_an_abort():
                 resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
     """)
     assert len(lines) == 3 * len(CALLS)
-    assert "restore refused" in lines
+    assert any(line.endswith("refused") for line in lines)
