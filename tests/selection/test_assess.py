@@ -2,10 +2,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from scipy import sparse
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_selection import SelectKBest
@@ -34,6 +36,12 @@ def test_the_scores_are_those_of_a_cross_validated_pipeline(selector, scoring):
     assert result.standard_error == pytest.approx(nested.std(ddof=1) / 2)
     assert result.score_all_features == pytest.approx(scores(GaussianNB()).mean())
     assert result.score_baseline == pytest.approx(scores(DummyClassifier()).mean())
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, sparse.csr_array, np.asarray])
+def test_every_kind_of_table_gives_the_same_assessment(convert):
+    selector = WrapperSelector("lda", search="forward")
+    assert repr(assess(selector, convert(X), Y)) == repr(assess(selector, X, Y))
 
 
 def test_frequency_and_stability_describe_the_folds():

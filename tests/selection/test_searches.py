@@ -150,6 +150,12 @@ def test_the_best_subset_scored_is_returned_and_none_is_scored_twice(method, see
     assert_best_of(selector, score, selector.asked_)
 
 
+def test_no_bag_drops_a_fixed_feature_to_make_room():
+    options = {"fixed_features": [0, 1], "initial_features": [2], "max_features": 2}
+    selector = search(landscape(0), 4, search=QUICK["bagged"], **options)
+    assert all(subset >= {0, 1} for subset in selector.asked_)
+
+
 @every_search
 @pytest.mark.parametrize("goal", [{"min_score": 0.695}, {"tolerance": 0.31}])
 def test_the_smallest_subset_that_is_good_enough(method, goal):

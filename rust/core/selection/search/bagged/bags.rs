@@ -138,9 +138,14 @@ impl Bagging<'_> {
     /// In a bag the starting features come first. They may be singular there, so none is fixed.
     fn plan_in_bag(&self) -> Plan {
         let forward = Sequential { direction: Direction::Forward, patience: None };
+        let with_start = |size: usize| size.max(self.start.len());
         Plan {
-            goal: if let Goal::Size(size) = self.plan.goal { Goal::Size(size) } else { Goal::Best },
-            max_size: self.plan.max_size,
+            goal: if let Goal::Size(size) = self.plan.goal {
+                Goal::Size(with_start(size))
+            } else {
+                Goal::Best
+            },
+            max_size: self.plan.max_size.map(with_start),
             initial: Some((0..self.start.len()).collect()),
             ..Plan::new(Search::Sequential(forward))
         }

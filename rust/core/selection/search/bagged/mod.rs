@@ -68,8 +68,11 @@ impl Bagged {
         runtime.expect(self.bags as u64 + 1);
         let (bags, stop) = bagging.fill_bags(&mut meter)?;
         let ranking = votes::ranking(&bags, criterion.feature_count());
+        // Out of time, the whole ranking on a bag's rows beats its first feature on all rows.
+        let hurried = Self { max_rows: self.max_bag_rows, ..self.clone() };
+        let search = if stop == StopReason::MaxTime { &hurried } else { self };
         let mut outcome =
-            self.cut_ranking(&ranking, criterion, plan, meter, checkpoint, runtime)?;
+            search.cut_ranking(&ranking, criterion, plan, meter, checkpoint, runtime)?;
         if outcome.stop == StopReason::Interrupted {
             let mut features = plan.start();
             let size = match plan.goal {
