@@ -132,8 +132,19 @@ def every_search():
 def default():
     for name in "wdbc", "sonar", "german_credit":
         compare(f"the default, {name} as it is", fit(*table(name)), {})
-    compare("TFS, 1NN, sonar", fit(*table("sonar"), "1nn", search="tfs"), {})
-    compare("SFFS, 1NN, german_credit", fit(*table("german_credit"), "1nn", search="sffs"), {})
+
+
+@case
+def threads():
+    for name, estimator, search in [
+        ("madelon", "lda", "bagged"),
+        ("spambase", "auto", "bagged"),
+        ("spambase", "1nn", "forward"),
+        ("spambase", "qda", "tfs"),
+        ("wdbc", "1nn", "tfs"),
+        ("sonar", "1nn", "tfs"),
+    ]:
+        compare(f"{search}, {estimator}, {name}", fit(*scaled(name), estimator, search=search), {})
 
 
 @case

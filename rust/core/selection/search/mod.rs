@@ -139,7 +139,7 @@ pub fn run(criterion: &mut dyn Criterion, plan: &Plan, runtime: &Runtime) -> Res
     let checkpoint = plan.checkpoint.as_deref().map(Checkpoint::open).transpose()?;
     let checkpoint = checkpoint.as_ref();
     let cost = criterion.candidate_cost() * plan.search.rough_work(count as f64);
-    runtime.install(cost, || {
+    runtime.install_alert(cost, || {
         if let Search::Bagged(bagged) = &plan.search {
             return bagged.run(criterion, plan, checkpoint, runtime);
         }
