@@ -73,6 +73,11 @@ def is_significant(bits, degrees, n, level=0.01):
     return degrees > 0 and stats.chi2.sf(2 * n * math.log(2) * bits, degrees) < level
 
 
+def williams(a, b):
+    rows, columns = (sum(len(a) / count for count in Counter(x).values()) - 1 for x in (a, b))
+    return 1 + rows * columns / (6 * len(a) * freedom(a, b))
+
+
 def is_copy(a, b):
     return len(set(a)) == len(set(b)) == len(set(joint(a, b)))
 
@@ -123,7 +128,8 @@ class Information:
             return 3
         if any(is_copy(a, self.columns[pick]) for pick in picks):
             return 2
-        return 0 if is_significant(information(a, self.y), freedom(a, self.y), self.n) else 1
+        bits = information(a, self.y) / (williams(a, self.y) if len(set(a)) > 10 else 1)
+        return 0 if is_significant(bits, freedom(a, self.y), self.n) else 1
 
 
 class Correlation:

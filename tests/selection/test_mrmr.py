@@ -10,7 +10,7 @@ from scipy import sparse
 
 from spinsift import _core
 from spinsift._runtime import Run
-from spinsift.plot._filters import relevance_redundancy
+from spinsift.plot import relevance_redundancy
 from spinsift.selection import MRMRSelector, Tabu
 from spinsift.selection._filter import Measuring
 from spinsift.selection._mrmr import CRITERIA, Scoring

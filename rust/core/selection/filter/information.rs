@@ -14,6 +14,9 @@ use super::significance::{LEVEL, is_significant};
 use crate::selection::table::{Table, Target};
 use crate::{Result, Runtime};
 
+/// Quantile bins never make more levels than this.
+const MOST_UNCORRECTED_LEVELS: usize = 10;
+
 /// I(feature; target) for each column, equation 2.3. `guard` takes the chance level off.
 pub fn mutual_information(
     table: &Table,
@@ -126,7 +129,7 @@ impl Information {
     fn relevance(&self, feature: usize) -> Relevance {
         let marginal = self.marginals[feature];
         let standing = if self.is_guarded() {
-            Standing::of(self.features[feature].len() == 1, self.passes(marginal, LEVEL))
+            Standing::of(self.features[feature].len() == 1, self.is_related(feature, LEVEL))
         } else {
             Standing::Significant
         };
@@ -140,6 +143,22 @@ impl Information {
     /// I(feature; target).
     pub fn marginal(&self, feature: usize) -> Estimate {
         self.marginals[feature]
+    }
+
+    /// The G-test of a feature against the target.
+    ///
+    /// Many small groups pass it too easily, so they get Williams's (1976) correction.
+    pub fn is_related(&self, feature: usize, level: f64) -> bool {
+        let (groups, mut estimate) = (&self.features[feature], self.marginals[feature]);
+        if groups.len() > MOST_UNCORRECTED_LEVELS {
+            let rows = self.entropies.row_count() as f64;
+            let sparseness = |variable: &Partition| {
+                variable.sizes.iter().map(|&size| rows / f64::from(size)).sum::<f64>() - 1.0
+            };
+            let excess = sparseness(groups) * sparseness(&self.target.groups);
+            estimate.bits /= 1.0 + excess / (6.0 * rows * estimate.freedom as f64);
+        }
+        self.passes(estimate, level)
     }
 
     /// The G-test of independence.

@@ -1,5 +1,8 @@
 //! A discrete variable, as the groups into which it splits the rows.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Result, memory};
@@ -22,7 +25,9 @@ pub struct Partition {
 #[derive(Clone, Debug)]
 pub enum Members {
     /// For each group, one bit a row in [`plane_words`] words.
-    Planes(Vec<u64>),
+    ///
+    /// Neighbouring columns share a buffer: thousands of small ones make threads wait for the heap.
+    Planes(Arc<Vec<u64>>, Range<usize>),
     /// The rows of each group in turn. The last group, such as a sparse column's zeros, is left out.
     Lists(Vec<u32>),
 }
@@ -41,26 +46,31 @@ pub fn fill_plane(plane: &mut [u64], row_count: usize) {
     }
 }
 
-impl Partition {
-    /// Copies planes of `words` words that do not overlap, less the empty ones.
-    #[inline(always)]
-    pub fn from_planes(planes: &mut [u64], words: usize) -> Result<Self> {
-        let mut sizes = Vec::with_capacity(planes.len() / words);
-        for start in (0..planes.len()).step_by(words) {
-            let mut size = 0;
-            for word in &planes[start..start + words] {
-                size += word.count_ones();
-            }
-            if size > 0 {
-                if sizes.len() * words < start {
-                    planes.copy_within(start..start + words, sizes.len() * words);
-                }
-                sizes.push(size);
-            }
+/// Moves the planes in `place` that are not empty down to `start`, and returns their sizes.
+#[inline(always)]
+pub fn pack_planes(
+    planes: &mut [u64],
+    place: Range<usize>,
+    start: usize,
+    words: usize,
+) -> Vec<u32> {
+    let mut sizes = Vec::new();
+    for from in place.step_by(words) {
+        let mut size = 0;
+        for word in &planes[from..from + words] {
+            size += word.count_ones();
         }
-        let mut kept = memory::reserved(sizes.len() * words, WHAT)?;
-        kept.extend_from_slice(&planes[..sizes.len() * words]);
-        Ok(Self { sizes, members: Members::Planes(kept) })
+        if size > 0 {
+            planes.copy_within(from..from + words, start + sizes.len() * words);
+            sizes.push(size);
+        }
+    }
+    sizes
+}
+
+impl Partition {
+    fn from_planes(sizes: Vec<u32>, planes: Vec<u64>, words: usize) -> Self {
+        Self { members: Members::Planes(Arc::new(planes), 0..sizes.len() * words), sizes }
     }
 
     /// Groups the rows by their codes, which are below `levels`.
@@ -117,7 +127,7 @@ impl Partition {
             listed[group * words + row / 64] |= 1 << (row % 64);
             last[row / 64] ^= 1 << (row % 64);
         });
-        Ok(Self { sizes: self.sizes, members: Members::Planes(planes) })
+        Ok(Self::from_planes(self.sizes, planes, words))
     }
 
     /// How many groups there are.
@@ -131,7 +141,7 @@ impl Partition {
 
     pub fn planes(&self) -> Option<&[u64]> {
         match &self.members {
-            Members::Planes(planes) => Some(planes),
+            Members::Planes(planes, place) => Some(&planes[place.clone()]),
             Members::Lists(_) => None,
         }
     }
@@ -146,8 +156,8 @@ impl Partition {
                     rows.by_ref().take(size as usize).for_each(|&row| visit(group, row as usize));
                 }
             }
-            Members::Planes(planes) => {
-                let planes = planes.chunks_exact(planes.len() / self.len());
+            Members::Planes(planes, place) => {
+                let planes = planes[place.clone()].chunks_exact(place.len() / self.len());
                 for (group, plane) in planes.take(self.len() - 1).enumerate() {
                     for (at, mut word) in plane.iter().copied().enumerate() {
                         while word != 0 {
@@ -179,7 +189,8 @@ impl Partition {
                     planes.extend(ours.iter().zip(theirs).map(|(ours, theirs)| ours & theirs));
                 }
             }
-            return Self::from_planes(&mut planes, words);
+            let sizes = pack_planes(&mut planes, 0..ours.len() * other.len(), 0, words);
+            return Ok(Self::from_planes(sizes, planes, words));
         }
         let mut codes = self.codes()?;
         let mut pairs = FxHashMap::default();

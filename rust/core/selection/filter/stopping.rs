@@ -21,7 +21,7 @@ impl Informative {
         let level = LEVEL / relevances.len() as f64;
         let is_informative = |&feature: &usize| {
             relevances[feature].standing != Standing::Useless
-                && information.passes(information.marginal(feature), level)
+                && information.is_related(feature, level)
         };
         Self { features: (0..relevances.len()).filter(is_informative).collect() }
     }

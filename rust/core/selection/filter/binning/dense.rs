@@ -4,6 +4,7 @@
 //! is a level. A missing cell reaches no cut, not even one at minus infinity.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -11,7 +12,9 @@ use fearless_simd_macros::simd;
 use super::cuts::{BINS, Sorted, cut_by_value};
 use super::lanes::{Lane, compare, lowest_values, sort_columns, transpose_bits, transpose_words};
 use super::{Binner, Binning};
-use crate::selection::filter::partition::{Partition, fill_plane, plane_words};
+use crate::selection::filter::partition::{
+    Members, Partition, fill_plane, pack_planes, plane_words,
+};
 use crate::selection::table::{Block, Tile};
 use crate::{Result, memory};
 
@@ -66,7 +69,7 @@ impl Strip<'_> {
         } else {
             dispatch!(level, simd => compare_columns(simd, self, &mut drafts))?;
         }
-        dispatch!(level, simd => finish(simd, self, &drafts.columns, &mut drafts.planes))
+        Ok(dispatch!(level, simd => finish(simd, self, &drafts.columns, drafts.planes)))
     }
 
     /// Finds the cuts of as many columns as fill a vector. It sorts only if one has many values.
@@ -233,13 +236,13 @@ fn finish<S: Simd>(
     _: S,
     strip: &Strip,
     drafts: &[Draft],
-    planes: &mut [u64],
-) -> Result<Vec<Option<Partition>>> {
+    mut all: Vec<u64>,
+) -> Vec<Option<Partition>> {
     let row_count = strip.binner.row_count;
     let words = plane_words(row_count);
-    let mut partitions = Vec::with_capacity(drafts.len());
+    let (mut packed, mut end) = (Vec::with_capacity(drafts.len()), 0);
     for Draft { words: place, values, .. } in drafts {
-        let planes = &mut planes[place.clone()];
+        let planes = &mut all[place.clone()];
         fill_plane(planes, row_count);
         for start in (words..planes.len()).step_by(words) {
             let (lower, higher) = planes[start - words..start + words].split_at_mut(words);
@@ -249,9 +252,13 @@ fn finish<S: Simd>(
             }
         }
         let has_missing = strip.block.cells.are_floats() && planes[..words].iter().any(|&w| w != 0);
-        let partition = Partition::from_planes(planes, words)?;
-        let levels = values.map(|values| values + usize::from(has_missing));
-        partitions.push(levels.is_none_or(|levels| levels == partition.len()).then_some(partition));
+        let sizes = pack_planes(&mut all, place.clone(), end, words);
+        let place = end..end + sizes.len() * words;
+        end = place.end;
+        let is_sound = values.is_none_or(|values| values + usize::from(has_missing) == sizes.len());
+        packed.push(is_sound.then_some((sizes, place)));
     }
-    Ok(partitions)
+    let all = Arc::new(all);
+    let share = |(sizes, place)| Partition { sizes, members: Members::Planes(all.clone(), place) };
+    packed.into_iter().map(|packed| packed.map(share)).collect()
 }

@@ -44,14 +44,15 @@ impl<'a> Binner<'a> {
     /// Bins every column.
     pub fn table(&self, table: &Table) -> Result<Vec<Partition>> {
         let cost = 0.3 * (self.row_count + 500) as f64 * table.column_count() as f64;
-        let pieces = 2 * self.runtime.threads_for(cost);
-        let width = |block: &Block| {
-            let share = block.width.div_ceil(pieces).next_multiple_of(64);
-            match block.row_major_stride() {
-                Some(_) => share.min(if block.cells.are_bytes() { 1024 } else { 256 }),
-                None if block.cells.are_bytes() || self.row_count < 1024 => 64,
-                None => 8,
+        let threads = self.runtime.threads_for(cost);
+        let width = |block: &Block| match block.row_major_stride() {
+            Some(_) => {
+                let widest = if block.cells.are_bytes() { 1024 } else { 256 };
+                let count = block.width.div_ceil(widest).next_multiple_of(threads);
+                block.width.div_ceil(count).next_multiple_of(64)
             }
+            None if block.cells.are_bytes() || self.row_count < 1024 => 64,
+            None => 8,
         };
         let strips = table.strips(width);
         let cost_each = cost / strips.len() as f64;
