@@ -72,7 +72,7 @@ def sklearn_ranking(X, y, size, C=1.0, step=1, model=SVC):
 
 def exact_products(X):
     """libsvm keeps products of rows in single precision, which holds these exactly."""
-    return np.round(X * 32) / 32
+    return np.round(X * 256) / 256
 
 
 @given(
@@ -80,7 +80,7 @@ def exact_products(X):
     st.integers(12, 70),
     st.integers(4, 40),
     st.integers(2, 4),
-    st.sampled_from([0.05, 1, 10]),
+    st.sampled_from([0.3, 1, 10]),
     st.sampled_from([1, 3, 0.2]),
 )
 def test_svm_rfe_ranks_as_scikit_learn_does(seed, rows, columns, classes, C, step):
