@@ -42,6 +42,14 @@ pub struct Layout {
     solid: Option<Bitmap>,
 }
 
+/// Connected cells of one kind.
+struct Region {
+    cells: Vec<usize>,
+    /// How many of them touch the other kind, and how many a blank cell or the edge of the page.
+    bordering: usize,
+    open: usize,
+}
+
 /// A page as its black and its white pixels.
 pub struct Page {
     size: Size,
@@ -250,30 +258,34 @@ impl Layout {
                 if self.cells[first] != kind || seen[first] {
                     continue;
                 }
-                let (region, bordering) = self.region(first, other, &mut seen, runtime)?;
-                // On a page of text, specks by themselves are punctuation or dust.
-                let is_surrounded = match is_text {
-                    true => kind == Content::Picture || 4 * bordering > region.len(),
-                    false => bordering > 0,
+                let region = self.region(first, other, &mut seen, runtime)?;
+                let Region { cells, bordering, open } = &region;
+                let is_absorbed = match (is_text, kind) {
+                    // Print has margins. Strokes inside a photograph are its fences and shutters.
+                    (false, Content::LineArt) if 2 * bordering > 3 * open => 8 * cells.len() < self.cells.len(),
+                    (false, _) => *bordering > 0 && self.is_island(cells),
+                    // On a page of text, specks by themselves are punctuation or dust.
+                    (true, Content::Picture) => self.is_island(cells),
+                    (true, _) => 4 * bordering > cells.len() && self.is_island(cells),
                 };
-                if is_surrounded && self.is_island(&region) {
-                    region.into_iter().for_each(|at| self.cells[at] = other);
+                if is_absorbed {
+                    region.cells.into_iter().for_each(|at| self.cells[at] = other);
                 }
             }
         }
         Ok(())
     }
 
-    /// The cells of one kind connected to `first`, and how many of them border on `other`.
+    /// The region that `first` belongs to.
     fn region(
         &self,
         first: usize,
         other: Content,
         seen: &mut [bool],
         runtime: &Runtime,
-    ) -> Result<(Vec<usize>, usize)> {
+    ) -> Result<Region> {
         let (width, kind) = (self.grid.width, self.cells[first]);
-        let (mut region, mut bordering, mut visited) = (vec![first], 0, 0);
+        let (mut region, mut bordering, mut open, mut visited) = (vec![first], 0, 0, 0);
         seen[first] = true;
         while let Some(&at) = region.get(visited) {
             let sideways =
@@ -281,6 +293,8 @@ impl Layout {
             let upright = [at.checked_sub(width), Some(at + width).filter(|&at| at < seen.len())];
             let neighbours = sideways.into_iter().chain(upright).flatten();
             bordering += usize::from(neighbours.clone().any(|near| self.cells[near] == other));
+            let filled = neighbours.clone().filter(|&near| self.cells[near] != Content::Blank);
+            open += usize::from(filled.count() < 4);
             for near in neighbours.filter(|&near| self.cells[near] == kind) {
                 if !std::mem::replace(&mut seen[near], true) {
                     region.push(near);
@@ -291,7 +305,7 @@ impl Layout {
                 runtime.check()?;
             }
         }
-        Ok((region, bordering))
+        Ok(Region { cells: region, bordering, open })
     }
 
     fn is_island(&self, region: &[usize]) -> bool {
