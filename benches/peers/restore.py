@@ -23,7 +23,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.restoration import denoise_nl_means
 soft = gaussian_filter(np.asarray(Image.open(sys.argv[1]), float), 0.95)
-grey = denoise_nl_means(soft, patch_size=5, patch_distance=6, h=0.04)
+grey = denoise_nl_means(soft, patch_size=5, patch_distance=6, h=0.03)
 Image.fromarray((255 * grey).round().astype("u1")).save(sys.argv[2])
 """
 

@@ -33,7 +33,7 @@ def blur(halftone, sigma=1.2):
 
 def blur_and_non_local_means(halftone):
     soft = blur(halftone, 0.95) / 255
-    return 255 * denoise_nl_means(soft, patch_size=5, patch_distance=6, h=0.04)
+    return 255 * denoise_nl_means(soft, patch_size=5, patch_distance=6, h=0.03)
 
 
 def header(*cells):
@@ -67,6 +67,7 @@ def sources():
         "ImageMagick": halftoners.imagemagick,
         "netpbm": halftoners.netpbm,
         "4 greys": partial(dither, levels=4),
+        "8 greys": partial(dither, levels=8),
         "16 greys": partial(dither, levels=16),
     }
     for name, make in makers.items():

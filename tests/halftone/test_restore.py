@@ -177,6 +177,20 @@ def test_grey_levels(grey, levels, least):
     assert psnr(grey, restore(halftone)) > max(least, psnr(grey, halftone) + 3)
 
 
+@given(levels=st.integers(2, 64), seed=st.integers(0, 100))
+def test_any_number_of_levels_is_restored_to_within_a_level(levels, seed):
+    original = 255 * (0.42 + shades((100, 100), seed) / 6)
+    error = restore(dither(original / 255, levels=levels)) - original
+    assert error.std() < 0.22 * 255 / (levels - 1) + 0.5
+
+
+@pytest.mark.parametrize("kernel", ["floyd-steinberg", "bayer"])
+def test_texture_that_close_levels_recorded_is_not_lost(kernel):
+    original = np.random.default_rng(0).integers(30, 226, (80, 80))
+    halftone = dither(original, kernel=kernel, levels=32)
+    assert psnr(original, restore(halftone)) > psnr(original, halftone) - 0.1
+
+
 def test_colour_channels_share_their_detail(colour):
     channels = [dither(colour[..., channel]) for channel in range(3)]
     apart = np.dstack([restore(channel) for channel in channels])

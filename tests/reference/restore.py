@@ -125,4 +125,8 @@ def refine(name, halftone, estimate, top=1):
             np.concatenate(taps, axis=2) @ weights.reshape(outputs, -1).T / 4096 + biases / 1024
         )
         hidden = hidden + result if is_residual else result
-    return (estimate + hidden[..., 0] / 8).clip(0, top)
+    correction = estimate + hidden[..., 0] / 8 - halftone
+    if top > 1:
+        trust = {"after_solver": 1.0, "after_blur": 0.3}[name]
+        correction *= trust / np.maximum(blur((halftone - blur(halftone, 1.5)) ** 2, 1.5), trust)
+    return (halftone + correction).clip(0, top)

@@ -142,7 +142,7 @@ def posterior(
 ) -> Posterior:
     """Sample the images that give this halftone, for each pixel's mean and standard deviation.
 
-    On photographs the true pixel lies within two deviations of the mean about 95% of the time.
+    On photographs the true pixel lies within two deviations of the mean about 90% of the time.
     For the best single image, use :func:`restore`.
 
     Parameters

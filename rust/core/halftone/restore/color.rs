@@ -15,7 +15,7 @@ pub fn share_detail(
     level: Level,
     channels: &mut [Plane; 3],
     blur: &mut Blur,
-    [mean, chroma]: [&mut Plane; 2],
+    [mean, chroma]: &mut [Plane; 2],
 ) {
     let size = channels[0].size;
     mean.reset(size);

@@ -14,7 +14,10 @@ const MAX_LAG: usize = 16;
 
 /// Dots make the correlation fall by at least this, and then rise by at least this share of the fall.
 const LEAST_FALL: f32 = 0.03;
-const LEAST_RISE: f32 = 0.04;
+const LEAST_RISE: f32 = 0.03;
+
+/// Over the square root of the number of pixels, the further rise that noise can have.
+const CHANCE: f32 = 4.0;
 
 /// Dots show in this share of the patches, both across and down.
 const MOST_PATCHES: f32 = 0.66;
@@ -68,12 +71,13 @@ impl Grain {
         };
         let at_lag = |lag| median(&|[across, down]| (across[lag] + down[lag]) / 2.0);
         let profile: [f32; MAX_LAG + 1] = std::array::from_fn(at_lag);
+        let least_rise = LEAST_RISE + CHANCE / ((patches.len() * PATCH * PATCH) as f32).sqrt();
         let is_trough = |&lag: &usize| {
             let rise = later_peak(&profile, lag) - profile[lag];
             let fall = profile[0] - profile[lag];
             profile[lag] <= profile[lag + 1] + LEVEL * fall
                 && fall > LEAST_FALL
-                && rise > LEAST_RISE * fall
+                && rise > least_rise * fall
         };
         let Some(trough) = (1..MAX_LAG).find(is_trough) else { return Self::FINEST };
         // A late trough after an early fall is the picture's own.

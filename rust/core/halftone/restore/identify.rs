@@ -67,7 +67,7 @@ const MOST_FROM_A_PATCH: f32 = 0.1;
 const FLIP_PATCHES: usize = 3;
 
 /// The share of flipped pixels from which a blur is the better start.
-const MOST_FLIPPED: f32 = 0.004;
+const MOST_FLIPPED: f32 = 0.003;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Scan {
@@ -125,7 +125,7 @@ pub fn identify(survey: &Survey, workspaces: &Workspaces, runtime: &Runtime) -> 
     });
     let contest = Contest { survey, patches, likelihoods, workspaces, runtime };
     let Some(winner) = contest.winner()? else { return Ok(otherwise) };
-    if contest.flipped_share(winner)? > MOST_FLIPPED {
+    if contest.is_noisy(winner)? {
         return Ok(Model::Noisy);
     }
     let Scan { serpentine, orientation } = winner.scan;
@@ -211,6 +211,13 @@ impl Contest<'_> {
                 Ok(solver.roughness(self.runtime.simd(), self.likelihood(candidate), steps))
             })
         })
+    }
+
+    /// Flips make a narrow kernel look like a wide one, under which fewer of them show.
+    fn is_noisy(&self, winner: Candidate) -> Result<bool> {
+        let (share, narrow) = (self.flipped_share(winner)?, Candidate::new(SCOUTS[0], winner.scan));
+        let is_doubtful = winner.kernel != narrow.kernel && share > MOST_FLIPPED / 3.0;
+        Ok(share > MOST_FLIPPED || (is_doubtful && self.flipped_share(narrow)? > MOST_FLIPPED))
     }
 
     /// The share of pixels that the network takes to be flipped, in the median of the best patches.

@@ -262,7 +262,9 @@ impl Layout {
                 let Region { cells, bordering, open } = &region;
                 let is_absorbed = match (is_text, kind) {
                     // Print has margins. Strokes inside a photograph are its fences and shutters.
-                    (false, Content::LineArt) if 2 * bordering > 3 * open => 8 * cells.len() < self.cells.len(),
+                    (false, Content::LineArt) if 2 * bordering > 3 * open => {
+                        8 * cells.len() < self.cells.len()
+                    }
                     (false, _) => *bordering > 0 && self.is_island(cells),
                     // On a page of text, specks by themselves are punctuation or dust.
                     (true, Content::Picture) => self.is_island(cells),

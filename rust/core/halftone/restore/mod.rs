@@ -24,6 +24,7 @@ mod model;
 mod network;
 mod plane;
 mod prior;
+mod restraint;
 mod sampler;
 mod solver;
 mod survey;
@@ -225,32 +226,36 @@ impl<'a> Job<'a> {
         space: &'w mut Workspace,
         refine: bool,
     ) -> &'w [plane::Plane] {
-        let Workspace { solver, activations, channels, blur, .. } = space;
+        let Workspace { solver, activations, channels, blur, spares, .. } = space;
         let (Survey { halftone, tones, grain, .. }, level) = (&self.survey, self.runtime.simd());
         let is_color = halftone.channels == channels.len();
         for (channel, result) in channels.iter_mut().enumerate().take(halftone.channels) {
             halftone.gather(self.view, &tile.area, channel, tones, &mut solver.halftone);
-            let network = if let Some(likelihood) = &self.likelihood {
+            let (network, trust) = if let Some(likelihood) = &self.likelihood {
                 solver.solve(level, likelihood);
-                Some(&AFTER_SOLVER)
+                (Some(&AFTER_SOLVER), restraint::SOLVER_TRUST)
             } else {
                 solver.blur(level, grain.blur());
-                (grain.size <= COARSEST_LEARNED).then_some(&AFTER_BLUR)
+                ((grain.size <= COARSEST_LEARNED).then_some(&AFTER_BLUR), restraint::BLUR_TRUST)
             };
             if let Some(network) = network.filter(|_| refine) {
                 let rows = if is_color { 0..tile.area.rows.len() } else { tile.core_rows() };
                 let images = (&solver.halftone, &mut solver.estimate, solver.top);
                 network.refine(level, images, rows, activations, |_| ());
             }
+            if refine && tones.top > 1.0 {
+                restraint::restrain(
+                    level,
+                    (&solver.halftone, &mut solver.estimate),
+                    trust,
+                    blur,
+                    spares,
+                );
+            }
             std::mem::swap(result, &mut solver.estimate);
         }
         if is_color && refine {
-            color::share_detail(
-                level,
-                channels,
-                blur,
-                [&mut solver.halftone, &mut solver.estimate],
-            );
+            color::share_detail(level, channels, blur, spares);
         }
         &channels[..halftone.channels]
     }

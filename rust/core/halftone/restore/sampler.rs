@@ -15,7 +15,8 @@ use crate::halftone::ising::Schedule;
 use crate::halftone::lanes::Uniforms;
 use crate::{Result, Runtime};
 
-/// Chosen so that the truth lies within two deviations of the mean about 95% of the time.
+/// Chosen so that the truth lies within two deviations of the mean 95% of the time, on the
+/// photographs that come with scikit-image and scikit-learn.
 const WEIGHTING: Weighting = Weighting { strength: 0.18, floor: 0.012 };
 
 /// Moves between two samples.

@@ -9,7 +9,7 @@ use super::model::Orientation;
 use super::plane::{Plane, Size};
 use super::tones::{Histogram, Tones};
 use super::view::{Area, Halftone, View};
-use crate::{Result, Runtime, ensure};
+use crate::{Result, Runtime, invalid};
 
 /// How many patches the grain is measured on, at most.
 const GRAIN_PATCHES: usize = 48;
@@ -40,7 +40,7 @@ impl<'a> Survey<'a> {
         let (values, layout) = (histogram.values(), Layout::picture(halftone.size)?);
         let levels = histogram.levels();
         let two_tones = levels.clone().filter(|levels| levels.top <= 1.0);
-        let tones = two_tones.unwrap_or_else(|| histogram.disturbed());
+        let tones = two_tones.unwrap_or_else(Tones::black_to_white);
         let mut survey = Self { halftone, tones, is_quantised: true, grain: Grain::FINEST, layout };
         survey.measure_grain(runtime);
         let contrast = survey.grain.contrast;
@@ -54,20 +54,19 @@ impl<'a> Survey<'a> {
                 // Between close levels, the picture's own texture would be taken for the dots.
                 survey.grain.size = 1;
             }
-            levels => {
-                ensure!(
-                    levels.is_some() || contrast > 0.0,
-                    "the image is not a halftone: it has {} shades, from {} to {}, and no pattern of dots",
-                    values.len(),
-                    values[0],
-                    values[values.len() - 1]
-                );
-                let is_level = |&value: &u8| [0.0, 1.0].contains(&survey.tones.steps_of(value));
-                survey.is_quantised = values.iter().all(is_level);
-                if survey.is_quantised {
-                    survey.find_line_art(runtime)?;
-                }
+            Some(_) => survey.find_line_art(runtime)?,
+            None if contrast == 0.0 => {
+                let (count, low, high) = (values.len(), values[0], values[values.len() - 1]);
+                return Err(invalid!(
+                    "the image is not a halftone: it has {count} shades, from {low} to {high}, \
+                     and no pattern of dots"
+                ));
             }
+            None if histogram.is_nearly_bilevel() => {
+                survey.tones = survey.tones.rounded();
+                survey.find_line_art(runtime)?;
+            }
+            None => survey.is_quantised = false,
         }
         Ok(survey)
     }

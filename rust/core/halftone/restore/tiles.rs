@@ -82,6 +82,7 @@ pub struct Workspace {
     pub sampler: Sampler,
     pub channels: [Plane; 3],
     pub blur: Blur,
+    pub spares: [Plane; 2],
 }
 
 /// Workspaces kept between tiles, as fresh memory costs as much as the work done in it.

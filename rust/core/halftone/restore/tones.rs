@@ -57,20 +57,23 @@ impl Histogram {
         (gap >= SMALLEST_STEP || gaps.len() == 1).then(|| Tones::spread(darkest, range / top, top))
     }
 
-    /// The tones of a black and white image whose values were disturbed, as by JPEG or a scanner.
-    ///
-    /// If hardly any are near the middle, each is put back to the nearer of black and white.
-    pub fn disturbed(&self) -> Tones {
-        let mut tones = Tones::spread(0, 255.0, 1.0);
-        let doubtful: u64 = self.0[96..160].iter().sum();
-        if doubtful * 200 < self.0.iter().sum() {
-            tones.steps = tones.steps.map(f32::round);
-        }
-        tones
+    /// Whether hardly any value is near the middle, as in a bitmap that went through JPEG.
+    pub fn is_nearly_bilevel(&self) -> bool {
+        self.0[96..160].iter().sum::<u64>() * 200 < self.0.iter().sum()
     }
 }
 
 impl Tones {
+    /// One step from 0 to 255, with the values between as they are.
+    pub fn black_to_white() -> Self {
+        Self::spread(0, 255.0, 1.0)
+    }
+
+    /// The same tones with each value put back to the nearest level.
+    pub fn rounded(self) -> Self {
+        Self { steps: self.steps.map(f32::round), ..self }
+    }
+
     fn spread(black: u8, step: f32, top: f32) -> Self {
         let black = f32::from(black);
         Self { steps: std::array::from_fn(|value| (value as f32 - black) / step), black, step, top }
