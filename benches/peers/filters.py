@@ -206,10 +206,13 @@ def svm_rfe_lymphoma():
 
 @case
 def growth():
-    selectors = [(MRMRSelector, {}), (MRMRSelector, {"criterion": "fcq"})]
-    selectors += [(MarkovBlanketSelector, {}), (SVMRFESelector, {"step": 0.1})]
-    for shape in (2000, 100), (20_000, 100), (100, 2000), (100, 20_000):
-        for selector, options in selectors:
-            name = "{!r}, {:,} x {:,}".format(selector(SIZE, **options), *shape)
-            name = name.replace(f"n_features_to_select={SIZE}", str(SIZE))
-            compare(name, fit(*factors(*shape), SIZE, selector, **options), {}, threads=False)
+    selectors = {
+        "the default": {},
+        "FCQ": {"criterion": "fcq"},
+        "Markov blankets, no guard": {"selector": MarkovBlanketSelector, "guard": False},
+        "SVM-RFE, step=0.1": {"selector": SVMRFESelector, "step": 0.1},
+    }
+    for name, options in selectors.items():
+        for shape in (5000, 200), (50_000, 200), (100, 1000), (100, 10_000):
+            ours = fit(*factors(*shape), **options)
+            compare("{}, {:,} x {:,}".format(name, *shape), ours, {}, threads=False)

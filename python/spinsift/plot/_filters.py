@@ -51,10 +51,14 @@ def relevance_redundancy(
     found = selector.candidates(X, y, step)[["redundancy", "relevance"]]
     pick, later = selector.order_[step], selector.order_[step + 1 :]
     ax = axes(ax)
-    ax.scatter(*found.to_numpy().T, s=10, color="0.65", linewidths=0, label="candidates")
+
+    def draw(features: Any, **style: Any) -> None:
+        ax.scatter(found.redundancy[features], found.relevance[features], **style)
+
+    draw(found.index, s=10, color="0.65", linewidths=0, label="candidates")
     if len(later):
-        ax.scatter(*found.loc[later].to_numpy().T, s=22, color="C0", label="picked later")
-    ax.scatter(*found.loc[pick], s=110, color="C3", marker="*", label="picked now")
+        draw(later, s=22, color="C0", label="picked later")
+    draw([pick], s=110, color="C3", marker="*", label="picked now")
     name = selector.feature_names_in_[pick] if hasattr(selector, "feature_names_in_") else pick
     ax.annotate(literal(name), tuple(found.loc[pick]), (6, 6), textcoords="offset points")
     units = ("|r|", "F") if selector.criterion in ("fcd", "fcq") else ("bits", "bits")

@@ -56,7 +56,7 @@ class Selector(SelectorMixin, BaseEstimator):
         target = encode_target(y, table.n_rows, classes=classes)
         self.n_features_in_, names = table.n_columns, table.names
         if names is None:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         elif set(map(type, names)) == {str} and len(set(names)) == len(names):
             # On a wide frame, validate_data takes longer to find this out than a filter to run.
             self.feature_names_in_ = np.array(names, dtype=object)

@@ -62,11 +62,20 @@ def sparse_blocks(X: Any) -> list[Block]:
 
 def pandas_blocks(frame: Any) -> Iterator[Block]:
     """The blocks of a pandas DataFrame."""
-    for dtype, columns in _runs(frame.dtypes.tolist()):
+    is_short = len(frame) < _ROWS_WORTH_A_VIEW
+
+    def kind(dtype: Any) -> Any:
+        """What numeric neighbours must share to make one array: in a copy, integers may widen."""
         is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-        if is_numeric and len(columns) > _FEW_COLUMNS:
-            part = frame.iloc[:, columns.start : columns.stop]
-            if len(frame) < _ROWS_WORTH_A_VIEW or _is_one_array(part):
+        return (dtype.kind == "b" if is_short else dtype.str) if is_numeric else None
+
+    runs = list(_runs(map(kind, frame.dtypes.tolist())))
+    if is_short and len(runs) > 1:
+        frame = frame.copy()  # This merges its columns into a few arrays, which slice quickly.
+    for numeric_kind, columns in runs:
+        if numeric_kind is not None and len(columns) > _FEW_COLUMNS:
+            part = frame if len(runs) == 1 else frame.iloc[:, columns.start : columns.stop]
+            if is_short or _is_one_array(part):
                 yield Block(_readable(part.to_numpy()))
                 continue
         for column in columns:

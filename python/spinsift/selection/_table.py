@@ -88,7 +88,7 @@ class Table:
         This reads every cell.
         """
         findings = _core.survey_columns(self, run)
-        for column in np.flatnonzero(findings == _INFINITE):
+        for column in np.flatnonzero(findings == _INFINITE).tolist():
             raise ValueError(
                 f"column {self.name(column)} of X holds infinity: "
                 "replace it with a number, or with NaN to mean missing"
@@ -114,7 +114,7 @@ def as_tabular(X: Any) -> Any:
     """Return a DataFrame or sparse matrix as it is, and anything else as a 2-D array."""
     if type(X) is not np.ndarray and not sparse.issparse(X) and not is_frame(X):
         if isinstance(X, np.ma.MaskedArray):
-            X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
+            X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
         X = _as_array(X)
     if len(X.shape) != 2:
         raise ValueError(

@@ -82,6 +82,11 @@ impl Entropies {
         self.weighted_logs[self.row_count()] - groups.sum::<Fixed>()
     }
 
+    /// How many rows lie outside a feature's last group.
+    pub fn listed_count(&self, feature: &Partition) -> usize {
+        self.row_count() - feature.sizes[feature.len() - 1] as usize
+    }
+
     /// Whether a feature is compared by planes, with any pivot that has them.
     pub fn uses_planes(feature: &Partition) -> bool {
         feature.planes().is_some() && feature.len() <= MOST_FEATURE_PLANES
@@ -105,15 +110,36 @@ impl Entropies {
                 let cells = dispatch!(self.level, simd => sum_cells(simd, self, &feature, &pivot));
                 self.weighted_logs[self.row_count()] - cells
             }
+            _ if feature.len() * pivot.groups.len() <= self.listed_count(feature) => {
+                self.joint_by_table(feature, pivot, &mut tallies.current)
+            }
             _ => self.joint_by_rows(feature, pivot, tallies),
         }
     }
 
+    /// Fills the whole contingency table, which has no more cells than there are rows to count.
+    fn joint_by_table(&self, feature: &Partition, pivot: &Pivot, counts: &mut Vec<u32>) -> Fixed {
+        let width = pivot.groups.len();
+        let cells = (feature.len() - 1) * width;
+        counts.resize(counts.len().max(cells), 0);
+        let (counts, codes) = (&mut counts[..cells], &pivot.codes[..]);
+        feature.for_each_listed(|group, row| counts[group * width + codes[row] as usize] += 1);
+        let mut joint = self.weighted_logs[self.row_count()];
+        for (code, &size) in pivot.groups.sizes.iter().enumerate() {
+            let mut left = size;
+            for count in counts[code..].iter_mut().step_by(width) {
+                left -= *count;
+                joint -= self.weighted_logs[std::mem::take(count) as usize];
+            }
+            joint -= self.weighted_logs[left as usize];
+        }
+        joint
+    }
+
     /// Starts from H(Z), and splits the feature's listed rows off the pivot's groups.
     fn joint_by_rows(&self, feature: &Partition, pivot: &Pivot, tallies: &mut Tallies) -> Fixed {
-        if tallies.current.len() < pivot.groups.len() {
-            tallies.current.resize(pivot.groups.len(), 0);
-            tallies.earlier.resize(pivot.groups.len(), 0);
+        for counts in [&mut tallies.current, &mut tallies.earlier] {
+            counts.resize(counts.len().max(pivot.groups.len()), 0);
         }
         let logs = &self.weighted_logs;
         let mut joint = pivot.entropy;

@@ -104,7 +104,7 @@ impl Information {
         let row_count = target.row_count();
         let entropies = Entropies::new(row_count, runtime.simd())?;
         let all_use_planes = features.iter().all(Entropies::uses_planes);
-        let cost = features.iter().map(|feature| comparison_cost(feature, row_count)).sum::<f64>();
+        let cost = features.iter().map(|feature| comparison_cost(feature, &entropies)).sum::<f64>();
         let mut this = Self {
             term_kind: TermKind::Redundancy,
             feature_entropies: features.iter().map(|feature| entropies.entropy(feature)).collect(),
@@ -277,11 +277,11 @@ impl Measure for Information {
 }
 
 /// Roughly the nanoseconds that comparing a feature with one like it takes.
-fn comparison_cost(feature: &Partition, row_count: usize) -> f64 {
+fn comparison_cost(feature: &Partition, entropies: &Entropies) -> f64 {
     let listed = if Entropies::uses_planes(feature) {
-        (feature.len() - 1).pow(2) as f64 * (0.5 + row_count as f64 / 1000.0)
+        (feature.len() - 1).pow(2) as f64 * (0.5 + entropies.row_count() as f64 / 1000.0)
     } else {
-        2.0 * (row_count - feature.sizes[feature.len() - 1] as usize) as f64
+        2.0 * entropies.listed_count(feature) as f64
     };
     8.0 + listed
 }

@@ -19,6 +19,8 @@ const MOST_CATEGORIES: usize = 32;
 const FEWEST_ROWS_OF_A_CATEGORY: usize = 5;
 const FEW_CATEGORIES: usize = 5;
 
+const CELLS_PER_CHECK: usize = 1 << 16;
+
 /// How a column's values become levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binning {
@@ -96,11 +98,9 @@ impl<'a> Binner<'a> {
             table.read(column, &mut values);
             (None, values)
         };
-        if values.len() >= 1024 {
-            self.runtime.check()?;
-        }
         match (block.levels, self.binning) {
             (Some(levels), Binning::Quantile) => {
+                self.runtime.check()?;
                 let (codes, levels) = pooled_codes(&values, levels)?;
                 Partition::from_codes(&codes, levels)
             }
@@ -149,7 +149,12 @@ impl<'a> Binner<'a> {
         cuts.dedup();
         let level = |value: f64| cuts.partition_point(|&cut| cut <= value) as u32;
         let mut codes = memory::reserved(values.len(), "a column's levels")?;
-        codes.extend(values.iter().map(|&value| level(value)));
+        for values in values.chunks(CELLS_PER_CHECK) {
+            if values.len() >= 1024 {
+                self.runtime.check()?;
+            }
+            codes.extend(values.iter().map(|&value| level(value)));
+        }
         let Some(rows) = rows else { return Partition::from_codes(&codes, cuts.len() + 1) };
         let entries = rows.iter().copied().zip(codes.iter().copied());
         Partition::from_entries(self.row_count, cuts.len() + 1, level(0.0), entries)

@@ -41,14 +41,10 @@ impl Design {
             memory::require(table.cell_count().saturating_mul(size_of::<f64>()), WHAT)?;
         }
         let places = Places::new(target)?;
-        let cost = 32.0 * table.row_count() as f64;
-        let strips = runtime.map(table.strips(|_| 8), cost, |columns| {
-            columns
-                .map(|column| places.encode(table, column, standardize))
-                .collect::<Result<Vec<_>>>()
-        })?;
+        let (all, cost) = (0..table.column_count(), 4.0 * table.row_count() as f64);
+        let encoded = runtime.map(all, cost, |column| places.encode(table, column, standardize))?;
         let (mut columns, mut features) = (Vec::new(), Vec::new());
-        for encoded in strips.into_iter().flatten() {
+        for encoded in encoded {
             features.push(columns.len()..columns.len() + encoded.len());
             columns.extend(encoded);
         }
