@@ -51,21 +51,26 @@ def floating(X, y, model, size, **options):
     return fit(X, y, model, **options)
 
 
-def native_floating(name):
+def native_floating(name, size):
     X, y = scaled(name)
     for label, model in MODELS.items():
-        peers = {"mlxtend": functools.partial(mlxtend(model, 10, scoring="accuracy").fit, X, y)}
-        compare(f"SFFS to 10, 5-fold, {label}, {name}", floating(X, y, model, 10), peers)
+        peers = {"mlxtend": functools.partial(mlxtend(model, size, scoring="accuracy").fit, X, y)}
+        compare(f"SFFS to {size}, 5-fold, {label}, {name}", floating(X, y, model, size), peers)
 
 
 @case
 def floating_wdbc():
-    native_floating("wdbc")
+    native_floating("wdbc", 10)
 
 
 @case
 def floating_sonar():
-    native_floating("sonar")
+    native_floating("sonar", 10)
+
+
+@case
+def floating_all_sizes():
+    native_floating("wdbc", 30)
 
 
 @case

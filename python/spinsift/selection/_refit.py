@@ -26,7 +26,6 @@ _BLIND_TO_FRAMES = tuple(
     f"sklearn.{module}"
     for module in ("discriminant_analysis", "linear_model", "naive_bayes", "svm", "tree")
 )
-_TASKS_A_WORKER = 2
 
 
 @dataclass(frozen=True)
@@ -123,14 +122,10 @@ class Refitter:
     def __exit__(self, *exception: object) -> None:
         self.workers.__exit__(*exception)
 
-    @property
-    def full_batch(self) -> int:
-        """The fewest subsets that keep all workers busy."""
-        return 1 if self.workers.count == 1 else _TASKS_A_WORKER * self.workers.count
-
     def score(self, subsets: Sequence[Sequence[int]], rows: Rows | None = None) -> list[float]:
         """The score of each list of columns."""
-        count = min(len(subsets), self.full_batch)
+        # The subsets of a batch cost about the same, so one task a worker is balanced.
+        count = min(len(subsets), self.workers.count)
         bounds = [len(subsets) * task // count for task in range(count + 1)]
         shares = [(subsets[bounds[task] : bounds[task + 1]], rows) for task in range(count)]
         return [score for scores in self.workers.map(_score_share, shares) for score in scores]
