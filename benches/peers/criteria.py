@@ -55,22 +55,13 @@ def candidate():
             compare(f"a candidate in SFFS, {label}, {name}", ours, peers, per=count)
 
 
-def all_sizes(name, labels):
-    X, y = scaled(name)
-    for label in labels:
-        peer = functools.partial(mlxtend(MODELS[label], "best", scoring="accuracy").fit, X, y)
-        ours = floating(X, y, MODELS[label], None)
-        compare(f"SFFS over all sizes, 5-fold, {label}, {name}", ours, {"mlxtend": peer})
-
-
 @case
-def mlxtend_wdbc():
-    all_sizes("wdbc", MODELS)
-
-
-@case
-def mlxtend_sonar():
-    all_sizes("sonar", MODELS)
+def all_sizes():
+    X, y = scaled("wdbc")
+    for label, model in MODELS.items():
+        peer = functools.partial(mlxtend(model, "best", scoring="accuracy").fit, X, y)
+        name = f"SFFS over all sizes, 5-fold, {label}, wdbc"
+        compare(name, floating(X, y, model, None), {"mlxtend": peer})
 
 
 @case
@@ -150,7 +141,7 @@ def predicting():
 @case
 def tall_forward():
     """Per candidate. Past 4,096 rows the distances no longer fit their fixed memory."""
-    for n_rows, size in (3000, 12), (10_000, 12), (100_000, 2):
+    for n_rows, size in (3000, 12), (10_000, 10), (100_000, 2):
         X, y, _ = planted(n_rows, 16, 8, 0.5)
         model, half = KNeighborsClassifier(1), X[:, : math.ceil(size / 2)]
         peers = {"scikit-learn": functools.partial(cross_val_score, model, half, y, cv=FOLDS)}
