@@ -1,4 +1,4 @@
-"""The native estimators against scikit-learn, mlxtend and incremental NumPy."""
+"""The native estimators against scikit-learn and incremental NumPy."""
 
 import functools
 import math
@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benches.peers import _incremental_numpy as incremental
 from benches.peers._selection_tables import paper_table, planted, table
 from benches.peers.harness import Measured, case, compare, seconds
-from benches.peers.searches import FOLDS, MODELS, fit, floating, mlxtend, scaled
+from benches.peers.searches import FOLDS, MODELS, fit, scaled
 from spinsift.selection import KNN, LDA, QDA, Linear, subset_score
 
 INCREMENTAL = {"1nn": incremental.Neighbours, "lda": incremental.Discriminant}
@@ -53,15 +53,6 @@ def candidate():
             ours = fit(X, y, label, search="sffs")
             count = ours(1).n_evaluations_
             compare(f"a candidate in SFFS, {label}, {name}", ours, peers, per=count)
-
-
-@case
-def all_sizes():
-    X, y = scaled("wdbc")
-    for label, model in MODELS.items():
-        peer = functools.partial(mlxtend(model, "best", scoring="accuracy").fit, X, y)
-        name = f"SFFS over all sizes, 5-fold, {label}, wdbc"
-        compare(name, floating(X, y, model, None), {"mlxtend": peer})
 
 
 @case
@@ -157,3 +148,14 @@ def growth():
             X, y, _ = planted(rows, columns, 5, 0.5)
             ours = fit(X, y, label, search="forward", n_features_to_select=10)
             compare(f"forward to 10, {label}, {rows:,} x {columns}", ours, {})
+
+
+@case
+def threads():
+    for name, label, search in [
+        ("spambase", "lda", "sffs"),
+        ("spambase", "qda", "tfs"),
+        ("sonar", "1nn", "tfs"),
+        ("wdbc", "1nn", "tfs"),
+    ]:
+        compare(f"{search}, {label}, {name}", fit(*scaled(name), label, search=search), {})
