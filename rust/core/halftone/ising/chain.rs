@@ -93,17 +93,15 @@ impl Chain {
     ) -> Result<Self> {
         let Lattice { height, width, .. } = lattice;
         memory::require(height * (2 * width + 2 * size_of::<Row>()), "the lattice")?;
-        let mut rows = memory::reserved(height, "the lattice")?;
-        let mut levels = memory::zeroed(width, "a row")?;
-        let mut targets = memory::zeroed(width, "a row")?;
-        for index in 0..height {
-            runtime.check()?;
-            fill(index, &mut levels, &mut targets);
-            let halves = [HalfRow::new(&levels, &targets, 0)?, HalfRow::new(&levels, &targets, 1)?];
+        let rows = runtime.map(0..height, 500.0 + 3.0 * width as f64, |index| {
+            let mut line = memory::zeroed(2 * width, "a row")?;
+            let (levels, targets) = line.split_at_mut(width);
+            fill(index, levels, targets);
+            let halves = [HalfRow::new(levels, targets, 0)?, HalfRow::new(levels, targets, 1)?];
             let mut row = Row { index, halves, uniforms: Uniforms::new(seed, index as u64) };
             row.wrap(lattice);
-            rows.push(row);
-        }
+            Ok(row)
+        })?;
         let neighbours_in_row = [0, 1].map(|parity| {
             let count = |column| lattice.neighbours(column, width).iter().flatten().count() as f32;
             (parity..width).step_by(2).map(count).collect()
@@ -115,10 +113,13 @@ impl Chain {
     /// Runs `sweeps` sweeps and, with `tally`, adds each to the sums of levels and their squares.
     pub fn run(&mut self, sweeps: u64, tally: bool, runtime: &Runtime) -> Result<()> {
         if tally {
-            for half in self.rows.iter_mut().flat_map(|row| &mut row.halves) {
-                half.sums = memory::zeroed(half.targets.len(), "the sums of levels")?;
-                half.squares = memory::zeroed(half.targets.len(), "the sums of squares")?;
-            }
+            runtime.map(&mut self.rows, 2.0 * self.lattice.width as f64, |row| {
+                for half in &mut row.halves {
+                    half.sums = memory::zeroed(half.targets.len(), "the sums of levels")?;
+                    half.squares = memory::zeroed(half.targets.len(), "the sums of squares")?;
+                }
+                Ok(())
+            })?;
         }
         let per_sweep = 2 + u64::from(goes_alone(self.lattice, self.lattice.height));
         let sweep_cost = self.row_cost() * self.lattice.height as f64;
