@@ -97,7 +97,7 @@ def scalar_seconds(bits, *model, sweeps):
 
 @case
 def mpm():
-    for side, levels in [(512, 4), (512, 256), (100, 4)]:
+    for side, levels in [(1024, 4), (1024, 256), (512, 256), (100, 4)]:
         bits = dither(photograph(side, side)) // 255
         compare(
             f"mpm, {side}², Q = {levels}, 200 sweeps",
