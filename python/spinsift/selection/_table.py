@@ -114,7 +114,7 @@ def as_tabular(X: Any) -> Any:
     """Return a DataFrame or sparse matrix as it is, and anything else as a 2-D array."""
     if type(X) is not np.ndarray and not sparse.issparse(X) and not is_frame(X):
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+            X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
         X = _as_array(X)
     if len(X.shape) != 2:
         raise ValueError(
