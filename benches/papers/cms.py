@@ -16,7 +16,7 @@ AS_PUBLISHED = {"restarts": 1, "shift_phase": False, "record_spikes": True}
 
 def reproduce(out: Path):
     one, two = sets.annotated("hth_surrogate.fa", 18), sets.two_sites(np.random.default_rng(0))
-    row("set", "measure", "median at sites", "elsewhere", "a site leads its sequence")
+    row("set", "measure", "median at sites", "of all", "a site leads its sequence")
     row(*["---"] * 5)
     for name, planted, theta, shown, figure in [("one", one, 1.0, 2, 3), ("two", two, 0.9, 12, 5)]:
         run = chaotic_sampler(planted.sequences, 18, theta=theta, **AS_PUBLISHED)

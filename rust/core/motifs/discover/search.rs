@@ -149,23 +149,15 @@ fn follow_restarts(
     let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
     let mut history = Vec::new();
     for round in 0..affordable.min(3 + neurons / NEURONS_A_ROUND).clamp(1, most_rounds) {
-        candidates.extend(problem.runtime.map(
-            round * ROUND..(round + 1) * ROUND,
-            cost,
-            |restart| {
-                let start = samplers[restart % samplers.len()].run(
-                    sweeps,
-                    seed,
-                    restart as u64,
-                    problem,
-                )?;
-                if is_clear {
-                    glance(&start, best_of(candidates), data, problem)
-                } else {
-                    explore(&start, f64::MAX, data, problem)
-                }
-            },
-        )?);
+        let follow = |restart: usize| {
+            let sampler = &samplers[restart % samplers.len()];
+            let start = sampler.run(sweeps, seed, restart as u64, problem)?;
+            if is_clear {
+                return glance(&start, best_of(candidates), data, problem);
+            }
+            explore(&start, f64::MAX, data, problem)
+        };
+        candidates.extend(problem.runtime.map(round * ROUND..(round + 1) * ROUND, cost, follow)?);
         history.push(best_of(candidates).evidence);
         if is_settled(candidates, &history, problem) {
             break;
@@ -174,8 +166,8 @@ fn follow_restarts(
     Ok(history)
 }
 
-/// Whether more restarts are unlikely to matter: the best motif is about as likely as none or more, and it has
-/// been reached twice or has stood for a while.
+/// Whether more restarts are unlikely to matter: the best motif is at least nearly as likely as
+/// none, and it has been reached twice or has stood for three rounds.
 fn is_settled(candidates: &[Candidate], history: &[f64], problem: &Problem) -> bool {
     let best = best_of(candidates);
     let is_close = |evidence: f64| evidence > 0.97 * best.evidence - 2.0;
