@@ -48,9 +48,10 @@ class NativeEstimator(BaseEstimator):
     def settled(self, *, smooth: bool, balanced: bool, standardize: bool) -> Self:
         """A copy in which a search's needs fill the parameters that were left as None."""
         wishes = (self._smooth() if smooth else {}) | ({"balanced": True} if balanced else {})
-        given = {name: getattr(self, name) for name in _parameter_names(type(self))}
+        kind: Any = type(self)
+        given = {name: getattr(self, name) for name in _parameter_names(kind)}
         filled = {name: wish for name, wish in wishes.items() if given.get(name, False) is None}
-        return type(self)(**given | filled | {"standardize": standardize and self.standardize})
+        return kind(**given | filled | {"standardize": standardize and self.standardize})
 
     def _smooth(self) -> dict[str, Any]:
         """What the bagged search uses for the parameters that are None."""
