@@ -58,7 +58,7 @@ _METHODS = {
 @click.option("--sweeps", default=200, help="For mpm: Monte Carlo sweeps.")
 @_options.seed
 @click.pass_context
-def restore(context: click.Context, method: str, **options: Any) -> None:
+def restore(context: click.Context, /, method: str, **options: Any) -> None:
     """Recover grey or colour images from dithered ones, or from folders of them.
 
     It finds how each page was dithered and says so. Text and line art stay as they are. The
@@ -108,7 +108,7 @@ def _exactly(
     return image, None if given else f"identified {model}"
 
 
-def _by_mpm(page: Image.Image, *, levels: int, **options: Any) -> Image.Image:
+def _by_mpm(page: Image.Image, /, *, levels: int, **options: Any) -> Image.Image:
     import numpy as np
 
     from spinsift.halftone._images import like

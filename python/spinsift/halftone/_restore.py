@@ -36,7 +36,7 @@ class Posterior:
 
 
 @overload
-def restore(  # type: ignore[overload-overlap]
+def restore(
     halftone: Image,
     *,
     model: Model | str | None = ...,
