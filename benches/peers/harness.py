@@ -130,7 +130,7 @@ def peak_memory():
     Path("/proc/self/clear_refs").write_text("5")
     before = _status_kb("VmRSS")
     yield peak
-    peak[0] = f"{(_status_kb('VmHWM') - before) / 1000:.0f}"
+    peak[0] = f"{max(_status_kb('VmHWM') - before, 0) / 1000:.0f}"
 
 
 def _status_kb(field):

@@ -1,12 +1,13 @@
-"""Reading tables, beside pandas. Polars and Arrow are listed where they can read the file."""
+"""Table files, beside pandas and polars, and the command that reads them."""
 
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benches.peers.harness import case, compare
+from benches.peers.harness import ROOT, SPINSIFT, case, command, compare
 from spinsift.io import read_table, write_table
 
 
@@ -54,3 +55,23 @@ def write():
         compare(
             "write_table, 20,000 x 10", lambda _: write_table(frame, path), peers, threads=False
         )
+
+
+@case
+def select():
+    script = (
+        "import sys, pandas as pd\n"
+        "from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA\n"
+        "from sklearn.feature_selection import SequentialFeatureSelector as Forward\n"
+        "X = pd.read_csv(sys.argv[1]); y = X.pop('diagnosis')\n"
+        "print(Forward(LDA(), n_features_to_select=10).fit(X, y).get_feature_names_out())"
+    )
+    path = ROOT / "examples" / "breast_cancer.csv"
+    words = SPINSIFT, "select", path, "-t", "diagnosis"
+    forward = ["--search", "forward", "--estimator", "lda", "--cv", 5, "-k", 10, "--no-assess"]
+    compare(
+        "spinsift select, forward to 10, LDA",
+        lambda n_jobs: command(*words, *forward, "-j", n_jobs),
+        {"a scikit-learn script": lambda: command(sys.executable, "-c", script, path)},
+    )
+    compare("spinsift select, defaults", lambda n_jobs: command(*words, "-j", n_jobs), {})
