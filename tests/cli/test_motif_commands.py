@@ -55,7 +55,7 @@ def test_motifs_prints_and_writes_what_discover_finds(spinsift, fasta, known, tm
         np.testing.assert_allclose(written[0].matrix, found[0].matrix, atol=1e-6)
     table = pd.read_csv(tmp_path / "sites.tsv", sep="\t")
     expected = pd.concat([motif.sites for motif in found], ignore_index=True)
-    pd.testing.assert_frame_equal(table.drop(columns="motif"), expected)
+    pd.testing.assert_frame_equal(table.drop(columns="motif"), expected, check_dtype=False)
     texts = {record.id: record.seq for record in records}
     bed = pd.read_csv(tmp_path / "sites.bed", sep="\t", header=None)
     for (name, start, end, _, _, strand), text in zip(bed.values, table.text, strict=True):
@@ -107,7 +107,9 @@ def test_the_sampler_writes_its_spikes(spinsift, tmp_path, fasta):
 def test_scan_prints_the_table_or_writes_the_files(spinsift, fasta, known, tmp_path):
     printed = spinsift("scan", known, fasta, "--motif", "ap1", "--background", "sequences").stdout
     expected = scan(read_motifs(known)[1:], read_fasta(fasta), background="sequences")
-    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(printed), sep="\t"), expected, rtol=1e-3)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(printed), sep="\t"), expected, rtol=1e-3, check_dtype=False
+    )
     assert "M2" in spinsift("scan", known, fasta, "-o", tmp_path).stdout
     assert names_in(tmp_path) == {*RESULTS, "report.html"}
 

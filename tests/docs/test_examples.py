@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -67,3 +68,12 @@ def test_docstring_examples():
     results = {n: doctest.testmod(importlib.import_module(n), optionflags=flags) for n in MODULES}
     assert [name for name, result in results.items() if result.failed] == []
     assert sum(result.attempted for result in results.values()) > 0
+
+
+@pytest.mark.parametrize("page", ["api", "commands"])
+def test_the_reference_names_everything_there_is(page):
+    """Compares headings and options only, as libraries differ in how they print defaults."""
+    fresh = "\n".join(runpy.run_path(ROOT / "docs" / "make_reference.py")[page]())
+    written = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    names = re.compile(r"^#+ .*|^- `\w+`|^  (?:-\w, )?--[\w-]+", re.MULTILINE)
+    assert names.findall(written) == names.findall(fresh), "run python docs/make_reference.py"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
@@ -12,8 +13,10 @@ from spinsift.cli._terminal import describe, note
 _METHODS = "wrapper mrmr markov-blanket svm-rfe fisher f-ratio mutual-information".split()  # noqa: SIM905
 _READING = ("target", "exclude", "text", "encoding", "sep", "decimal", "sheet")
 
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
-def _columns(*names: str, help: str) -> Any:
+
+def _columns(*names: str, help: str) -> Callable[[_Command], _Command]:
     return click.option(*names, multiple=True, metavar="COLUMN", help=f"{help} May be repeated.")
 
 

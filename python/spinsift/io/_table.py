@@ -18,7 +18,7 @@ from spinsift.io._cells import as_cell, unescaped
 from spinsift.io._header import column_named, find_header
 from spinsift.io._input import decode, read_bytes
 from spinsift.io._output import StrPath, replacing
-from spinsift.io._text_columns import TextColumn
+from spinsift.io._text_columns import STRINGS, TextColumn
 
 _PARQUET_MAGIC = b"PAR1"
 _SPREADSHEET_MAGICS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -189,7 +189,9 @@ def _from_parquet(
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"not a readable Parquet file: {error}") from error
     names = list(frame.columns)
-    frame = frame.astype({names[column_named(name, names)]: "string" for name in text})
+    strings = [names[column_named(name, names)] for name in text]
+    strings += [name for name in names if pd.api.types.infer_dtype(frame[name]) == "string"]
+    frame = frame.astype(dict.fromkeys(strings, STRINGS))
     label = None if target is None else column_named(target, names)
     excluded = {column_named(name, names) for name in exclude} - {label}
     return frame.drop(columns=[names[at] for at in excluded])

@@ -21,7 +21,7 @@ _MOST_STRAY_WORDS = 10
 
 _DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{1,4}|[A-Za-z]{3,9} \d\d?, \d{4}")
 _AS_TEXT = "read the column as it is with --text (text= in Python)"
-_STRINGS = pd.StringDtype(na_value=np.nan)
+STRINGS = pd.StringDtype(na_value=np.nan)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class TextColumn:
 
     def verbatim(self) -> Any:
         """Return the cells as strings."""
-        return pd.array(self.levels, dtype=_STRINGS).take(self.codes, allow_fill=True)
+        return pd.array(self.levels, dtype=STRINGS).take(self.codes, allow_fill=True)
 
     def interpreted(self, *, is_target: bool) -> Any:
         """Return the cells as dates or tidied strings, unless they are numbers gone wrong."""

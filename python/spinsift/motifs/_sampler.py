@@ -18,7 +18,7 @@ from spinsift.motifs._sites import SiteTable, site_frame
 if TYPE_CHECKING:
     import pandas as pd
 
-    from spinsift._core.discover import _Spikes
+    from spinsift._core import _Spikes
 
 _LARGEST_PARAMETER = 1e6
 

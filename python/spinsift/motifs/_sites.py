@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
-    from spinsift._core.scan import _SiteColumns
+    from spinsift._core import _SiteColumns
     from spinsift.motifs._sequences import Sequences
 
 

@@ -26,5 +26,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     motifs::register(module)?;
     #[cfg(feature = "selection")]
     selection::register(module)?;
-    Ok(())
+    // Nothing here is public.
+    module.delattr("__all__")
 }
