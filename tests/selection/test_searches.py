@@ -49,7 +49,7 @@ def assert_best_of(selector, score, subsets):
         (selection.SFBS(), reference.sfbs),
         (selection.SFFS("mlxtend"), reference.mlxtend_sffs),
     ],
-    ids=repr,
+    ids=lambda value: getattr(value, "__name__", repr(value)),
 )
 @given(seeds, counts, levels)
 def test_sequential_searches_follow_their_definitions(method, plain, seed, count, levels):
