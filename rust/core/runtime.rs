@@ -16,8 +16,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 use crate::control::{Control, POLL_INTERVAL};
 use crate::{Progress, Result};
 
-/// Work, in nanoseconds, that repays starting a pool, and that repays sharing within one.
+/// Work, in nanoseconds, that repays starting a pool, each thread of it, and sharing within it.
 const WORTH_A_POOL: f64 = 1_200_000.0;
+const WORTH_A_THREAD: f64 = 100_000.0;
 const WORTH_SHARING: f64 = 8_000.0;
 
 /// Work, in nanoseconds, between two looks at the stop flag on the calling thread.
@@ -102,8 +103,13 @@ impl Runtime {
 
     /// How many threads work of this cost would get. Small work never asks the system.
     pub fn threads_for(&self, cost: f64) -> usize {
-        let worth = if self.is_inside() { WORTH_SHARING } else { WORTH_A_POOL };
-        if cost < worth { 1 } else { *self.threads.get_or_init(|| self.wanted.count()) }
+        let threads = || *self.threads.get_or_init(|| self.wanted.count());
+        let pays = if self.is_inside() {
+            cost >= WORTH_SHARING
+        } else {
+            cost >= WORTH_A_POOL && cost >= WORTH_A_THREAD * threads() as f64
+        };
+        if pays { threads() } else { 1 }
     }
 
     /// Fails once the caller has asked to stop. Long loops call this at least every 50 ms.
