@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 
 import numpy as np
 import pandas as pd
@@ -150,3 +151,32 @@ def test_a_file_is_no_checkpoint_folder(tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(NotADirectoryError, match="must be a folder"):
         WrapperSelector(checkpoint=tmp_path / "notes").fit(X, Y)
+
+
+WEIGHT = 1.0
+
+
+def weighed(score):
+    return WEIGHT * score
+
+
+def test_what_a_scorer_reads_is_part_of_the_key_and_what_it_writes_is_not(tmp_path, monkeypatch):
+    costs, log, tally, calls, lock = {"miss": [1.0]}, [], {"calls": 0}, 0, threading.Lock()
+
+    def scorer(model, X, y):
+        nonlocal calls
+        with lock:
+            calls += 1
+            tally["calls"] += 1
+            log.append(X.shape)
+        return weighed(sum(costs["miss"][at] for at in range(1)))
+
+    def fit():
+        options = {"scoring": scorer, "cv": 2, "max_evaluations": 1, "checkpoint": tmp_path}
+        return WrapperSelector(GaussianNB(), **options).fit(X, Y).search_score_, calls
+
+    assert fit() == fit() == (1, 2)
+    costs["miss"][0] = 3.0
+    assert fit() == fit() == (3, 4)
+    monkeypatch.setitem(globals(), "WEIGHT", 2.0)
+    assert fit() == fit() == (6, 6)
