@@ -29,6 +29,8 @@ pub struct Spread {
     unit: f64,
     mean: f64,
     deviation: f64,
+    /// One value and blanks, as a tick box is saved: read as 1 and 0, which a mean would merge.
+    is_flag: bool,
 }
 
 /// The indicator column that each category sets, counted from one. The commonest sets none.
@@ -73,14 +75,16 @@ impl Spread {
     fn of(values: &[f64]) -> Self {
         let (low, high) = extremes(values);
         if low >= high {
-            return Self { unit: 1.0, mean: 0.0, deviation: 0.0 };
+            let mean = sum_known(values, |_| 1.0) / values.len().max(1) as f64;
+            let deviation = (mean * (1.0 - mean)).sqrt();
+            return Self { unit: 1.0, mean, deviation, is_flag: true };
         }
         let unit = libm::ldexp(1.0, libm::ilogb(high.max(-low)).clamp(-1000, 1000));
         let (count, inverse) = (sum_known(values, |_| 1.0), unit.recip());
         let mean = sum_known(values, |value| value * inverse) / count;
         let scatter =
             sum_known(values, |value| (value * inverse - mean) * (value * inverse - mean));
-        Self { unit, mean, deviation: (scatter / count).sqrt() }
+        Self { unit, mean, deviation: (scatter / count).sqrt(), is_flag: false }
     }
 
     /// The standard deviation in the column's own units.
@@ -92,6 +96,9 @@ impl Spread {
     pub fn apply(self, values: &mut [f64], standardize: bool) {
         if self.deviation == 0.0 {
             return values.fill(0.0);
+        }
+        if self.is_flag {
+            values.iter_mut().for_each(|value| *value = f64::from(!value.is_nan()));
         }
         let inverse = self.unit.recip();
         let factor = if standardize { self.deviation.recip() } else { self.unit };

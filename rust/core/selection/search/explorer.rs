@@ -250,7 +250,8 @@ impl<'a> Explorer<'a> {
             part.len() == 0 || !score.is_nan(),
             "fixed_features cannot be scored: one may be constant or repeat the others"
         );
-        for feature in whole.without(&self.fixed) {
+        // A wide table has room for only some, and the order of its columns must not say which.
+        for feature in self.strongest_first(&whole.without(&self.fixed))? {
             match self.score_one(Batch::Neighbours(&part, Direction::Forward, &[feature]))? {
                 larger if larger.is_nan() => self.unscorable[feature] = true,
                 larger => {
@@ -260,6 +261,17 @@ impl<'a> Explorer<'a> {
             }
         }
         Ok((part, score))
+    }
+
+    /// These features by falling score beside the fixed ones. Sets no record.
+    fn strongest_first(&mut self, features: &[usize]) -> Step<Vec<usize>> {
+        let batch = Batch::Neighbours(&self.fixed, Direction::Forward, features);
+        let (scores, finished) = self.evaluator.score(batch);
+        finished?;
+        let values = scores.iter().map(|score| score.value.max(f64::NEG_INFINITY));
+        let mut ranked: Vec<_> = values.zip(features).collect();
+        ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
+        Ok(ranked.into_iter().map(|(_, &feature)| feature).collect())
     }
 
     /// Scores a subset without letting it set a record.
