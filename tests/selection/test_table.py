@@ -40,6 +40,8 @@ def with_gaps(values):
         pd.Series(with_gaps(DAYS), dtype="datetime64[s]").dt.tz_localize("UTC"),
         pd.Series(with_gaps(DAYS), dtype="datetime64[s]").dt.to_period("D"),
         pd.Series(with_gaps(DAYS), dtype="date32[pyarrow]"),
+        pd.Series(with_gaps(DAYS), dtype="datetime64[ns]").astype("timestamp[ns][pyarrow]"),
+        pd.Series(with_gaps([day - DAYS[0] for day in DAYS]), dtype="duration[us][pyarrow]"),
         pd.to_timedelta(pd.Series(with_gaps(COUNTS), dtype=float), unit="h"),
         pl.Series(with_gaps(COUNTS.tolist())),
         pl.Series(with_gaps(COUNTS.tolist())).cast(pl.Decimal(9, 2)),
@@ -184,3 +186,10 @@ def test_features_are_given_by_name_position_or_mask():
         resolve_features("f", ["wieght"], table)
     with pytest.raises(ValueError, match="at most 2"):
         resolve_features("f", [3], table)
+
+
+def test_a_lazy_frame_and_a_target_of_names_are_refused():
+    with pytest.raises(TypeError, match=r"pass X.collect\(\)"):
+        encode_table(pl.LazyFrame({"a": COUNTS}))
+    with pytest.raises(ValueError, match="a different class in each of its 60 rows"):
+        encode_target([f"patient {row}" for row in range(N)], N)

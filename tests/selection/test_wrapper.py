@@ -15,6 +15,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -268,3 +269,45 @@ def test_real_tables_run_as_they_are(data, name, estimator):
     y = X.pop("class")
     selector = WrapperSelector(estimator, search="forward", max_features=3).fit(X, y)
     assert selector.search_score_ > 1.1 / y.nunique()
+
+
+@pytest.mark.parametrize("strays", [1, 3])
+def test_a_stray_label_does_not_hide_the_signals(strays):
+    X, y = planted(300, 10, 4, shift=1)
+    y[:strays] = 2
+    assert {0, 1, 2, 3} <= chosen(WrapperSelector().fit(X, y))
+
+
+@pytest.mark.parametrize(("positives", "metric"), [(0.5, "accuracy"), (0.1, "balanced_accuracy")])
+def test_a_positive_min_score_is_an_accuracy_under_the_default_search(positives, metric):
+    selector = WrapperSelector(min_score=0.83).fit(*planted(400, 10, 5, positives=positives))
+    assert selector.metric_ == metric
+    assert selector.search_score_ >= 0.83
+    assert chosen(selector) < {0, 1, 2, 3, 4}
+
+
+@pytest.mark.parametrize("estimator", ["lda", "qda"])
+def test_a_backward_search_on_a_wide_table_sees_the_last_columns(estimator):
+    X, y = planted(30, 80, 1, shift=5)
+    selector = WrapperSelector(estimator, search="backward", scoring="neg_log_loss")
+    assert 79 in selector.fit(X[:, ::-1], y).best_by_size_[max(selector.best_by_size_)].features
+
+
+@pytest.mark.parametrize("estimator", ["1nn", "lda", "qda"])
+def test_a_column_of_ticks_and_blanks_is_read_as_ones_and_zeros(estimator):
+    X, y = planted(200, 4, 0)
+    ticked = np.random.default_rng(1).random(200) < 0.1 + 0.8 * y
+    blanks, zeros = (np.column_stack([X, np.where(ticked, 1, gap)]) for gap in (np.nan, 0))
+    assert 4 in chosen(WrapperSelector(estimator).fit(blanks, y))
+    scores = [subset_score(table, y, [0, 4], estimator=estimator) for table in (blanks, zeros)]
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_a_metric_is_told_from_a_scorer(wine):
+    with pytest.raises(TypeError, match=r"pass make_scorer\(f1_score\)"):
+        WrapperSelector(scoring=f1_score).fit(*wine)
+
+
+def test_numbered_categories_stay_categories_in_rows_that_lack_some():
+    train, test = (pd.DataFrame({"c": pd.Categorical(c)}) for c in ([1, 2, 3] * 20, [1, 2]))
+    assert LDA(0.1).fit(train, [0, 1, 0] * 20).predict(test).tolist() == [0, 1]

@@ -169,13 +169,16 @@ def _pandas_column(column: Any, name: object) -> Block:
         return Block(_readable(column.to_numpy()))
     if isinstance(dtype, pd.PeriodDtype):
         return _pandas_column(column.dt.start_time, name)
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "m":
+        return Block(_readable(column.to_numpy(dtype.numpy_dtype, na_value=np.timedelta64("NaT"))))
     content = pd.api.types.infer_dtype(column)
     if content in _NUMBER_OBJECTS or dtype.kind in "biuf":
         return Block(column.to_numpy(np.float64, na_value=np.nan))
     if content in ("date", "datetime", "datetime64"):
-        return _pandas_column(pd.to_datetime(column, utc=True).dt.tz_localize(None), name)
+        dates = pd.to_datetime(column, utc=True).dt.tz_localize(None)
+        return Block(_readable(dates.to_numpy("M8[us]", na_value=np.datetime64("NaT"))))
     if content in ("timedelta", "timedelta64"):
-        return _pandas_column(pd.to_timedelta(column), name)
+        return Block(_readable(pd.to_timedelta(column).to_numpy()))
     if content == "complex":
         raise ValueError(f"Complex data not supported: column {name!r} of X holds complex numbers")
     if content == "string":

@@ -122,7 +122,7 @@ class KNN(_Classifier):
         vote into a probability. None means False, except in the bagged search.
     balanced : bool, optional
         Divide each class's votes by its number of rows. None means False, except under a
-        class-balanced loss in the bagged search.
+        class-balanced score in the bagged search.
     standardize : bool, default=True
         Scale numeric columns to unit variance.
 
@@ -185,7 +185,7 @@ class LDA(_Discriminant):
         Added to the diagonal of the within-class scatter (the covariance times the number of
         rows). None means 0, except in the bagged search, where it is 0.01.
     balanced : bool, optional
-        Give the classes equal priors. None means False, except under a class-balanced loss in
+        Give the classes equal priors. None means False, except under a class-balanced score in
         the bagged search.
     standardize : bool, default=True
         Scale numeric columns to unit variance, which matters only to the ridge.
@@ -212,7 +212,7 @@ class QDA(_Discriminant):
         None means 1 in the bagged search. Elsewhere it means 0, but 1 where a covariance could
         not be estimated without: for categories, and if a class has under five rows.
     balanced : bool, optional
-        Give the classes equal priors. None means False, except under a class-balanced loss in
+        Give the classes equal priors. None means False, except under a class-balanced score in
         the bagged search.
     standardize : bool, default=True
         Scale numeric columns to unit variance, which matters only to the ridge.
@@ -289,7 +289,11 @@ def _stacked(top: Any, bottom: Any) -> Any:
     if is_pandas(top):
         import pandas as pd
 
-        return pd.concat([top, bottom.set_axis(top.columns, axis=1)], ignore_index=True)
+        both = pd.concat([top, bottom.set_axis(top.columns, axis=1)], ignore_index=True)
+        # Numbered categories would come out as numbers if the two parts list different ones.
+        for column in np.flatnonzero(top.dtypes == "category"):
+            both.isetitem(column, both.iloc[:, column].astype("category"))
+        return both
     import narwhals as nw
 
     as_floats = nw.selectors.numeric().cast(nw.Float64)

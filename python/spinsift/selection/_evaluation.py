@@ -105,7 +105,7 @@ def plan_evaluation(
     folds = resolve_folds(cv, X, target, groups=groups, seed=seed)
     estimators = [estimator]
     if is_native(estimator):
-        balanced = smooth and str(scoring).startswith("neg_balanced")
+        balanced = smooth and str(scoring).startswith(("neg_balanced", "balanced"))
         estimators = [
             native.settled(smooth=smooth, balanced=balanced, standardize=bool(standardize))
             for native in _natives(estimator, target)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -33,6 +34,8 @@ METRICS: dict[str, Literal["classes", "ranking", "probabilities", "numbers"]] = 
 }
 
 _IMBALANCE = 5
+#: A class with fewer rows is a stray: weighed like the others, its noise would drown their signal.
+_FEWEST_WEIGHED_ROWS = 5
 
 
 def is_built_in(scoring: object) -> bool:
@@ -40,11 +43,16 @@ def is_built_in(scoring: object) -> bool:
     return isinstance(scoring, str) and scoring in METRICS
 
 
-def is_imbalanced(target: Target) -> bool:
-    """Whether the rarest class has under a fifth of the commonest's rows."""
+def is_imbalanced(target: Target, *, ignore_strays: bool = False) -> bool:
+    """Whether the rarest class has under a fifth of the commonest's rows.
+
+    Strays can be ignored only if two other classes are left.
+    """
     if target.classes is None:
         return False
     counts = np.bincount(target.values)
+    if ignore_strays and len(weighed := counts[counts >= _FEWEST_WEIGHED_ROWS]) > 1:
+        counts = weighed
     return bool(_IMBALANCE * counts.min() < counts.max())
 
 
@@ -54,9 +62,15 @@ def resolve_scoring(scoring: Scoring | None, target: Target, *, smooth: bool = F
         if target.classes is None:
             return "r2"
         if smooth:
-            return "neg_balanced_brier_score" if is_imbalanced(target) else "neg_brier_score"
+            is_balanced = is_imbalanced(target, ignore_strays=True)
+            return "neg_balanced_brier_score" if is_balanced else "neg_brier_score"
         return "balanced_accuracy" if is_imbalanced(target) else "accuracy"
     if callable(scoring):
+        if inspect.isfunction(scoring) and str(scoring.__module__).startswith("sklearn.metrics."):
+            raise TypeError(
+                f"scoring must be a scorer, and {scoring.__name__} is a metric: "
+                f"pass make_scorer({scoring.__name__})"
+            )
         return scoring
     if not isinstance(scoring, str):
         raise TypeError(f"scoring must be a metric's name or a scorer, not {scoring!r}")

@@ -113,6 +113,8 @@ class Target:
 def as_tabular(X: Any) -> Any:
     """Return a DataFrame or sparse matrix as it is, and anything else as a 2-D array."""
     if type(X) is not np.ndarray and not sparse.issparse(X) and not is_frame(X):
+        if hasattr(X, "collect"):
+            raise TypeError(f"X is a {type(X).__name__} with no rows in memory: pass X.collect()")
         if isinstance(X, np.ma.MaskedArray):
             X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
         X = _as_array(X)
@@ -233,6 +235,11 @@ def _class_target(found: NDArray[Any], labels: NDArray[np.intp]) -> Target:
         raise ValueError(
             f"y has 1 class, {found.tolist()[0]!r}, in its {len(labels)} sample(s): "
             "there is nothing to predict"
+        )
+    if len(found) == len(labels) > _MOST_PLAIN_CLASSES:
+        raise ValueError(
+            f"y has a different class in each of its {len(labels)} rows, so none can be learned. "
+            "To predict a quantity, give it as numbers and use an estimator for regression"
         )
     return Target(labels.astype(np.uint32), found)
 

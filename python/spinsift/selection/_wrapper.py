@@ -23,7 +23,7 @@ from spinsift.selection._evaluation import Evaluation, is_native, plan_evaluatio
 from spinsift.selection._features import Features
 from spinsift.selection._plan import Outcome, Plan, Scale
 from spinsift.selection._refit import scoring_name
-from spinsift.selection._scoring import Scoring, is_built_in
+from spinsift.selection._scoring import Scoring, is_built_in, resolve_scoring
 from spinsift.selection._searches import Bagged, Forward, Search, resolve_search
 from spinsift.selection._table import as_tabular
 
@@ -75,7 +75,8 @@ class WrapperSelector(Selector):
     tolerance : float, optional
         Find the smallest subset that loses at most this fraction of the score of all features.
     min_score : float, optional
-        Find the smallest subset with at least this score.
+        Find the smallest subset with at least this score. If it is positive, the default
+        ``scoring`` is accuracy or R² in every search.
     fixed_features : list of str or int, optional
         Columns that every subset has, even if they look like identifiers.
     initial_features : list of str or int, optional
@@ -263,13 +264,16 @@ class WrapperSelector(Selector):
             initial=self.initial_features,
             groups=self.feature_groups,
         )
+        scoring = self.scoring
+        if scoring is None and (_optional(check_number, "min_score", self.min_score) or 0) > 0:
+            scoring = resolve_scoring(None, target)  # a negated loss could never reach it
         evaluation = plan_evaluation(
             X,
             table,
             target,
             estimator=self.estimator,
             cv=self.cv,
-            scoring=self.scoring,
+            scoring=scoring,
             standardize=self.standardize,
             groups=groups,
             seed=run.seed,
