@@ -245,10 +245,33 @@ impl Runtime {
         if threads == 1 {
             return None;
         }
-        self.pool
-            .get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())
-            .as_ref()
+        let start = || ThreadPoolBuilder::new().num_threads(threads).build().ok();
+        self.pool.get_or_init(|| has_room_for(threads).then(start).flatten()).as_ref()
     }
+}
+
+/// Whether a limit on the address space (`ulimit -v`) leaves room for this many threads.
+///
+/// glibc gives each thread a heap of its own. Where that does not fit, each small allocation takes
+/// a whole page, and one that fails aborts the process.
+#[cfg(target_os = "linux")]
+fn has_room_for(threads: usize) -> bool {
+    const BYTES_A_THREAD: usize = 132 << 20;
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call only fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
+    if limit.rlim_cur == libc::RLIM_INFINITY {
+        return true;
+    }
+    let mut probe = Vec::<u8>::new();
+    let fits = probe.try_reserve_exact(threads.saturating_mul(BYTES_A_THREAD)).is_ok();
+    std::hint::black_box(probe);
+    fits
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_room_for(_: usize) -> bool {
+    true
 }
 
 #[cfg(test)]

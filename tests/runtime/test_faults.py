@@ -193,3 +193,30 @@ def test_too_little_memory_is_an_error_and_not_an_abort():
     """)
     assert len(lines) == 3 * len(CALLS)
     assert any(line.endswith("refused") for line in lines)
+
+
+@on_linux
+def test_a_limit_with_room_for_the_stacks_of_threads_alone_is_no_abort():
+    lines = printed_by("""
+        import os, resource
+        from spinsift.motifs import chaotic_sampler, discover
+        from tests.motifs.planting import np, random_texts
+
+        texts = random_texts(np.random.default_rng(0), 1000, 200)
+        calls = [
+            lambda: discover(["".join(texts)], max_motifs=1, site_model="anr", n_jobs=2),
+            lambda: chaotic_sampler(texts, 12, sweeps=30, record_spikes=True, n_jobs=2),
+        ]
+        for call in calls:
+            for spare in range(4, 11):
+                if not (child := os.fork()):
+                    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+                    resource.setrlimit(resource.RLIMIT_AS, (used + (spare << 20), -1))
+                    try:
+                        call()
+                    except MemoryError:
+                        pass
+                    os._exit(0)
+                print(os.waitpid(child, 0)[1], flush=True)
+    """)
+    assert lines == ["0"] * 14
