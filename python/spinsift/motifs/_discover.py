@@ -108,7 +108,8 @@ def discover(
     strands : {"forward", "both"}, optional
         By default, both for DNA and forward for RNA and protein.
     control : like `sequences`, optional
-        Sequences to fit the background to. Motifs that are as common in them are left out.
+        Sequences to fit the background to. Motifs that are as common in them are left out; with
+        ``max_pvalue=1`` they come last, with a p-value of 1.
     background_order : int, optional
         The order of the Markov background: up to 5 for nucleotides and 2 for protein. By default,
         the highest that the data repay, up to 2 and 1.
@@ -183,7 +184,8 @@ def discover(
 def _check_widths(width: int | tuple[int, int] | None, letters: str) -> tuple[int, int]:
     if width is None:
         return PROTEIN_WIDTHS if letters == PROTEIN else NUCLEOTIDE_WIDTHS
-    bounds = width if isinstance(width, tuple | list) else (width, width)
+    given = width.tolist() if isinstance(width, np.ndarray) else width
+    bounds = given if isinstance(given, tuple | list) else (given, given)
     if len(bounds) != 2:
         raise ValueError(f"width must be a number or a pair (min, max), not {width!r}")
     least, most = (check_integer("width", bound, 1, _core.MAX_MOTIF_WIDTH) for bound in bounds)

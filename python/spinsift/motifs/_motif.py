@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -137,6 +137,14 @@ class Motif:
         """
         return site_frame([self._site_table])
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Motif):
+            return NotImplemented
+        return _values_of(self) == _values_of(other)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.matrix.shape))
+
     def __repr__(self) -> str:
         details = [repr(self.name), f"consensus={self.consensus!r}"]
         if self.n_sites is not None:
@@ -178,6 +186,14 @@ def check_background(background: Any, alphabet: str) -> NDArray[np.float64]:
     if len(frequencies) != len(alphabet) or not frequencies.all():
         raise problem
     return frequencies
+
+
+def _values_of(motif: Motif) -> list[Any]:
+    """Return a motif's fields and those of its sites, as values that compare plainly."""
+    table = motif._site_table
+    values = [getattr(motif, field.name) for field in fields(motif) if field.name != "_site_table"]
+    values += [table.sequence, table.start, table.reverse, table.name.values]
+    return [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
 
 
 def _labels_of(values: Any) -> str | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spinsift import _core
 from spinsift._checks import check_choice, check_positive
 from spinsift._runtime import Progress, Run
+from spinsift.motifs._discover import Discovery
 from spinsift.motifs._motif import ASSUMED_SITES, Motif, as_motifs, check_background
 from spinsift.motifs._sequences import (
     PROTEIN,
@@ -97,6 +98,8 @@ def scan(
     0         0      2      +  AAG  0.015625
     1         1      1      -  AAG  0.015625
     """
+    if isinstance(motif, Discovery) and not motif:
+        return site_frame([], []).assign(pvalue=np.empty(0))
     motifs, is_single = as_motifs(motif)
     found = scan_motifs(
         motifs,
