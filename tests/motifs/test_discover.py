@@ -140,6 +140,59 @@ def test_a_word_that_the_background_could_learn_is_still_found(rng):
     assert best(texts, width=4).consensus == "GATC"
 
 
+@pytest.mark.parametrize("repeats", [["CA" * 20], ["CA" * 15, "A" * 20], ["CAG" * 6]])
+def test_repeats_do_not_make_ordinary_sequence_a_motif(rng, repeats):
+    texts = random_texts(rng, 150, 120)
+    for every, repeat in enumerate(repeats, 1):
+        plant(rng, texts, repeat, every=every, within=(40, 120))
+    assert all(motif.low_complexity for motif in discover(texts, max_pvalue=1e-3))
+    plant(rng, texts, WORD, every=12, within=(0, 40))
+    (motif,) = (motif for motif in discover(texts, max_pvalue=1e-3) if not motif.low_complexity)
+    assert spells(motif, WORD)
+
+
+@pytest.mark.parametrize("length", [14, 16, 20, 24])
+def test_short_sequences_give_every_site_and_no_blank_edges(rng, length):
+    for word in ("TGACTCAG", "CCAAAGTT", "GTGGATGA"):
+        texts = random_texts(rng, 400, length)
+        plant(rng, texts, word)
+        motif = best(texts)
+        assert (motif.consensus, len(motif.sites)) == (word, 400)
+
+
+def test_a_motif_faces_the_way_of_most_of_its_sites(rng):
+    texts = random_texts(rng, 30, 80)
+    plant(rng, texts, WORD)
+    for seed in range(6):
+        motif = best(texts, width=len(WORD), random_state=seed)
+        assert (motif.consensus, set(motif.sites.strand)) == (WORD, {"+"})
+
+
+def test_a_pvalue_of_one_keeps_even_what_the_control_shares(rng):
+    texts = random_texts(rng, 30, 80)
+    plant(rng, texts, WORD)
+    assert not discover(texts, control=texts)
+    motif = best(texts, control=texts, max_pvalue=1)
+    assert spells(motif, WORD)
+    assert motif.log10_pvalue == 0
+
+
+def test_results_compare_by_value(rng):
+    texts = random_texts(rng, 20, 60)
+    plant(rng, texts, WORD)
+    found = discover(texts, width=(8, 14))
+    assert found == pickle.loads(pickle.dumps(found)) == discover(texts, width=np.array([8, 14]))
+    assert len({found[0], pickle.loads(pickle.dumps(found[0]))}) == 1
+    assert found != discover(texts[1:], width=(8, 14))
+
+
+def test_finding_nothing_scans_to_no_sites(rng):
+    texts = random_texts(rng, 5, 40)
+    sites = scan(discover(texts, max_pvalue=1e-9), texts)
+    assert sites.empty
+    assert sites.dtypes.equals(scan(discover(texts, max_pvalue=1), texts, max_site_pvalue=1).dtypes)
+
+
 def test_sets_without_a_motif_rarely_yield_one(rng):
     found = [
         discover(random_texts(rng, 8, 50), width=8, max_motifs=1, random_state=rng)

@@ -9,7 +9,7 @@
 //! | propose starting points | `seeds`, `restarts` |
 //! | fit each by EM and weigh its evidence | `refine`, `posterior`, `tally`, `prior` |
 //! | keep the best | `search` |
-//! | test it | `significance`, `shuffle` |
+//! | test it | `significance`, `shuffle`, `repeats` |
 //! | call its sites | `sites` |
 
 mod composition;
@@ -20,6 +20,7 @@ mod prior;
 mod problem;
 mod redundancy;
 mod refine;
+mod repeats;
 mod restarts;
 mod search;
 mod seeds;

@@ -5,8 +5,11 @@ use super::problem::Problem;
 use crate::motifs::alphabet::Alphabet;
 
 /// The longest period of a low-complexity repeat, and how alike its shifted columns are.
-const LONGEST_PERIOD: usize = 4;
+pub const LONGEST_PERIOD: usize = 4;
 const REPETITIVE: f64 = 0.8;
+
+/// A column with less relative entropy than this, in bits, says nothing.
+const BLANK: f64 = 0.12;
 
 /// A matrix and how often it occurs.
 #[derive(Clone, Debug)]
@@ -101,6 +104,26 @@ impl Model {
             let energy = (dot(shifted, shifted) + dot(unshifted, unshifted)) / 2.0;
             dot(shifted, unshifted) > REPETITIVE * energy
         })
+    }
+
+    /// The motif without the blank columns at its edges, if it has any that it may lose.
+    pub fn trimmed(&self, problem: &Problem) -> Option<Self> {
+        let size = self.alphabet.size();
+        let is_blank = |column: usize| {
+            let row = &self.probabilities[column * size..][..size];
+            let total: f64 = row.iter().sum();
+            let cells = row.iter().map(|p| p / total).zip(&problem.frequencies);
+            cells.map(|(p, q)| p * libm::log2(p / q)).sum::<f64>() < BLANK
+        };
+        let (mut kept, narrowest) = (0..self.width(), *problem.widths.start());
+        while kept.len() > narrowest && is_blank(kept.start) {
+            kept.start += 1;
+        }
+        while kept.len() > narrowest && is_blank(kept.end - 1) {
+            kept.end -= 1;
+        }
+        let probabilities = self.probabilities[kept.start * size..kept.end * size].to_vec();
+        (kept.len() < self.width()).then_some(Self { probabilities, ..*self })
     }
 
     fn departures(&self) -> Vec<f64> {

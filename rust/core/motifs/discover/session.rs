@@ -6,13 +6,15 @@ use super::dataset::{Dataset, NullModel};
 use super::model::Model;
 use super::problem::Problem;
 use super::redundancy::repeated_stretches;
-use super::refine::Candidate;
+use super::refine::{Candidate, evaluate};
+use super::repeats::without_repeats;
 use super::search::{self, MOST_ROUNDS};
 use super::significance::{self, is_decisive};
 use super::sites::{call_sites, count_sites, suspected_sites};
 use super::{Discovery, Motif, Options, SiteModel};
 use crate::motifs::alignment::{REPORTED_PSEUDOCOUNTS, smoothed};
-use crate::motifs::sequences::Sequences;
+use crate::motifs::alphabet::Strand;
+use crate::motifs::sequences::{Sequences, Site};
 use crate::{Result, Runtime, random};
 
 /// Two motifs are the same if one holds this much of the other.
@@ -26,6 +28,17 @@ const SET_ASIDE: usize = 3;
 const ENRICHED: f64 = 1.2;
 const ENRICHED_DEVIATIONS: f64 = 3.0;
 const PLAINLY_ENRICHED: f64 = 4.0;
+
+/// Repeats lend a motif less evidence than this, in nats a site.
+const MOST_LENT: f64 = 3.0;
+
+/// A motif is owed to repeats if, without them, it keeps less than this share of its evidence and
+/// loses more than this many nats.
+const KEPT_SHARE: f64 = 0.25;
+const NOTABLE_LOSS: f64 = 5.0;
+
+/// Sites that cover this share of the letters shape the background that is fitted to them.
+const CROWDED: f64 = 0.15;
 
 /// The state of a discovery between motifs.
 pub struct Session<'a> {
@@ -76,6 +89,7 @@ impl<'a> Session<'a> {
     pub fn run(mut self) -> Result<Discovery> {
         let (wanted, mut models) = (self.options.max_motifs, Vec::<Model>::new());
         let mut seeds = random::stream(self.options.seed, 0);
+        let mut in_the_control = Vec::new();
         self.runtime.expect(wanted as u64);
         for _ in 0..wanted.saturating_mul(SET_ASIDE + 1) {
             let Some((best, log10_pvalue)) = self.find_significant(seeds.random())? else { break };
@@ -92,6 +106,15 @@ impl<'a> Session<'a> {
                 break;
             }
             self.erase(&model, is_faint)?;
+            if !is_enriched && is_new && self.options.max_pvalue >= 1.0 {
+                in_the_control.push(model);
+            }
+        }
+        for model in in_the_control {
+            if models.len() < wanted && self.report(&model, 0.0)? {
+                models.push(model);
+                self.runtime.advance(1)?;
+            }
         }
         self.runtime.advance((wanted - models.len()) as u64)?;
         self.discovery.motifs.sort_by(|a, b| a.log10_pvalue.total_cmp(&b.log10_pvalue));
@@ -104,6 +127,13 @@ impl<'a> Session<'a> {
 
     /// The best motif that is left, and its log10 p-value, if that is low enough.
     fn find_significant(&mut self, seed: u64) -> Result<Option<(Candidate, f64)>> {
+        match self.search_and_test(seed)? {
+            Some((best, _)) if self.hide_repeats_behind(&best)? => self.search_and_test(seed),
+            found => Ok(found),
+        }
+    }
+
+    fn search_and_test(&mut self, seed: u64) -> Result<Option<(Candidate, f64)>> {
         let log_likelihood = self.unexplained.set_null(&self.null, self.runtime)?;
         let problem = self.problem();
         let mut found = search::search(&self.unexplained, MOST_ROUNDS, seed, &problem)?;
@@ -119,6 +149,28 @@ impl<'a> Session<'a> {
             significance::log10_pvalue(&found, &self.unexplained, &self.null, seed, &problem)?;
         let is_significant = log10_pvalue <= libm::log10(self.options.max_pvalue);
         Ok(is_significant.then_some((found.best, log10_pvalue)))
+    }
+
+    /// Hides the simple repeats if a motif owes its evidence to their mark on the background.
+    ///
+    /// Returns whether it did.
+    fn hide_repeats_behind(&mut self, best: &Candidate) -> Result<bool> {
+        let is_beyond_doubt = best.evidence > MOST_LENT * best.sites;
+        if self.null.markov.order() == 0 || is_beyond_doubt || best.model.is_low_complexity() {
+            return Ok(false);
+        }
+        let (options, runtime) = (self.options, self.runtime);
+        let mut data = without_repeats(&self.unexplained, runtime)?;
+        let control = self.control.as_ref().map(|c| without_repeats(c, runtime)).transpose()?;
+        let null = fit_null(&data, control.as_ref(), options, runtime)?;
+        data.set_null(&null, runtime)?;
+        let problem = Problem::new(data.alphabet(), options, &null.frequencies, runtime);
+        let kept = evaluate(&best.model, &data, &problem)?.evidence;
+        let is_owed = kept < f64::min(KEPT_SHARE * best.evidence, best.evidence - NOTABLE_LOSS);
+        if is_owed {
+            (self.unexplained, self.control, self.null) = (data, control, null);
+        }
+        Ok(is_owed)
     }
 
     /// A very short or repetitive motif that the Markov background has learned, if there is one.
@@ -159,10 +211,25 @@ impl<'a> Session<'a> {
             || (ratio > ENRICHED && deviations > ENRICHED_DEVIATIONS))
     }
 
+    /// The last fit of a motif that is known to be real.
+    ///
+    /// In short sequences, blank edges keep some sites from fitting. Those stay in the background,
+    /// which then makes the edges look surprising, so the motif starts again without them.
+    fn polish(&mut self, best: &Candidate) -> Result<Model> {
+        let model = self.refit(best)?;
+        let covered = best.sites * best.model.width() as f64 / self.unexplained.letters() as f64;
+        match model.trimmed(&self.problem()) {
+            Some(model) if covered > CROWDED && self.null.markov.order() > 0 => {
+                self.refit(&Candidate { model, ..*best })
+            }
+            _ => Ok(model),
+        }
+    }
+
     /// Refits the null model without a motif's sites, and then the motif against it.
     ///
     /// A null model that was fitted with the sites in has learned part of the motif.
-    fn polish(&mut self, best: &Candidate) -> Result<Model> {
+    fn refit(&mut self, best: &Candidate) -> Result<Model> {
         let problem = self.problem();
         let without_sites = |data: &Dataset| {
             let (mut rest, suspects) =
@@ -197,10 +264,11 @@ impl<'a> Session<'a> {
     /// Calls a motif's sites in the whole input and, if it has any, adds it to the discovery.
     fn report(&mut self, model: &Model, log10_pvalue: f64) -> Result<bool> {
         self.input.set_null(&self.null, self.runtime)?;
-        let sites = call_sites(model, &self.input, &self.problem())?;
+        let mut sites = call_sites(model, &self.input, &self.problem())?;
         if sites.is_empty() {
             return Ok(false);
         }
+        face_forward(&mut sites);
         let counts = self.input.count_letters(&sites, model.width(), self.runtime)?;
         self.input.mask_sites(&sites, model.width(), self.runtime)?;
         let probabilities = smoothed(&counts, &self.discovery.background, REPORTED_PSEUDOCOUNTS);
@@ -209,6 +277,16 @@ impl<'a> Session<'a> {
         let probabilities = reported.probabilities;
         self.discovery.motifs.push(Motif { probabilities, sites, log10_pvalue, low_complexity });
         Ok(true)
+    }
+}
+
+/// Turns a motif round if most of its sites are on the reverse strand.
+fn face_forward(sites: &mut [Site]) {
+    let is_reverse = |site: &Site| site.strand == Strand::Reverse;
+    if 2 * sites.iter().filter(|site| is_reverse(site)).count() > sites.len() {
+        for site in sites {
+            site.strand = if is_reverse(site) { Strand::Forward } else { Strand::Reverse };
+        }
     }
 }
 
