@@ -272,8 +272,9 @@ def test_real_tables_run_as_they_are(data, name, estimator):
 
 
 @pytest.mark.parametrize("strays", [1, 3])
-def test_a_stray_label_does_not_hide_the_signals(strays):
-    X, y = planted(300, 10, 4, shift=1)
+@pytest.mark.parametrize("positives", [0.5, 0.1])
+def test_a_stray_label_does_not_hide_the_signals(strays, positives):
+    X, y = planted(500, 10, 4, shift=1, positives=positives)
     y[:strays] = 2
     assert {0, 1, 2, 3} <= chosen(WrapperSelector().fit(X, y))
 

@@ -4,16 +4,23 @@ use rand::seq::index;
 
 use crate::random::Stream;
 
+/// A class with fewer rows is a stray: weighed like the others, its noise would drown their signal.
+const FEWEST_WEIGHED_ROWS: usize = 5;
+
 /// The rows of a table, by class.
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
     classes: Vec<Vec<usize>>,
     /// Whether the score gives each class the same weight.
     balanced: bool,
+    /// All rows, with those that are in no sample.
+    count: usize,
 }
 
 impl Rows {
     /// Rows with these class codes. For a numeric target, give every row the same code.
+    ///
+    /// Under a balanced score strays are never drawn, if they are few and two classes are left.
     pub fn new(codes: &[u32], balanced: bool) -> Self {
         let count = codes.iter().max().map_or(0, |&code| code as usize + 1);
         let mut classes = vec![Vec::new(); count];
@@ -21,11 +28,18 @@ impl Rows {
             classes[code as usize].push(row);
         }
         classes.retain(|rows| !rows.is_empty());
-        Self { classes, balanced }
+        let is_stray = |rows: &Vec<usize>| rows.len() < FEWEST_WEIGHED_ROWS;
+        let strays: Vec<usize> =
+            classes.iter().filter(|rows| is_stray(rows)).map(Vec::len).collect();
+        let are_few = 10 * strays.iter().sum::<usize>() <= codes.len();
+        if balanced && are_few && classes.len() >= strays.len() + 2 {
+            classes.retain(|rows| !is_stray(rows));
+        }
+        Self { classes, balanced, count: codes.len() }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.classes.iter().map(Vec::len).sum()
+        self.count
     }
 
     /// How many rows of each class make a sample of this fraction, cut to about `limit` rows.
