@@ -22,14 +22,6 @@ PATIENCE = 300
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
-@pytest.fixture(autouse=True)
-def _children_see_ctrl_c():
-    """A shell's background job ignores SIGINT, and its children would inherit that."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def start(script, **options):
     options = {"stdout": subprocess.PIPE, "text": True} | options
     return subprocess.Popen([sys.executable, "-uc", textwrap.dedent(script)], cwd=ROOT, **options)
