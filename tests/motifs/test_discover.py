@@ -134,6 +134,16 @@ def test_runs_and_repeats_are_flagged(rng, word, letters):
     assert best(texts).low_complexity
 
 
+def test_patches_of_biased_composition_are_flagged(rng):
+    rich, poor = (random_texts(rng, 400, 40, mix) for mix in ("AAAATTTTCG", "CCCCGGGGAT"))
+    patches = rng.permutation(rich + poor).reshape(-1, 5)
+    texts = list(map("".join, patches))
+    plant(rng, texts, WORD, every=2)
+    planted, patch = discover(texts, max_motifs=2)
+    assert spells(planted, WORD)
+    assert (planted.low_complexity, patch.low_complexity) == (False, True)
+
+
 def test_a_word_that_the_background_could_learn_is_still_found(rng):
     texts = random_texts(rng, 200, 20)
     plant(rng, texts, "GATC")

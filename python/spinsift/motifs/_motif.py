@@ -47,7 +47,7 @@ class Motif:
     log10_pvalue : float, optional
         The significance of a discovered motif.
     low_complexity : bool, default False
-        Whether the motif is a run of one letter or a short repeat.
+        Whether the motif is a run of one letter, a short repeat or a patch of biased composition.
     site_model : {"oops", "zoops", "anr"}, optional
         The model that a motif was discovered under.
 

@@ -8,6 +8,11 @@ use crate::motifs::alphabet::Alphabet;
 pub const LONGEST_PERIOD: usize = 4;
 const REPETITIVE: f64 = 0.8;
 
+/// In a patch, the best letters of the columns average less than this, and the mean column
+/// explains at least this share of the matrix.
+const VAGUE: f64 = 0.65;
+const OF_COMPOSITION: f64 = 0.3;
+
 /// A column with less relative entropy than this, in bits, says nothing.
 const BLANK: f64 = 0.12;
 
@@ -96,7 +101,7 @@ impl Model {
     }
 
     /// Whether the motif is much like itself shifted by a few positions, as a run or repeat is.
-    pub fn is_low_complexity(&self) -> bool {
+    pub fn is_repetitive(&self) -> bool {
         let departures = self.departures();
         (1..=LONGEST_PERIOD).filter(|period| 3 * period <= self.width()).any(|period| {
             let shifted = &departures[period * self.alphabet.size()..];
@@ -104,6 +109,18 @@ impl Model {
             let energy = (dot(shifted, shifted) + dot(unshifted, unshifted)) / 2.0;
             dot(shifted, unshifted) > REPETITIVE * energy
         })
+    }
+
+    /// Whether the motif is a patch of biased composition, such as an AT-rich one, with no pattern.
+    pub fn is_a_patch(&self) -> bool {
+        let (size, width) = (self.alphabet.size(), self.width() as f64);
+        let best = |row: &[f64]| row.iter().copied().fold(0.0, f64::max);
+        let conservation = self.probabilities.chunks(size).map(best).sum::<f64>() / width;
+        let departures = self.departures();
+        let sum_of = |letter: usize| departures[letter..].iter().step_by(size).sum();
+        let sums: Vec<f64> = (0..size).map(sum_of).collect();
+        conservation < VAGUE
+            && dot(&sums, &sums) / width > OF_COMPOSITION * dot(&departures, &departures)
     }
 
     /// The motif without the blank columns at its edges, if it has any that it may lose.

@@ -156,7 +156,7 @@ impl<'a> Session<'a> {
     /// Returns whether it did.
     fn hide_repeats_behind(&mut self, best: &Candidate) -> Result<bool> {
         let is_beyond_doubt = best.evidence > MOST_LENT * best.sites;
-        if self.null.markov.order() == 0 || is_beyond_doubt || best.model.is_low_complexity() {
+        if self.null.markov.order() == 0 || is_beyond_doubt || best.model.is_repetitive() {
             return Ok(false);
         }
         let (options, runtime) = (self.options, self.runtime);
@@ -273,7 +273,7 @@ impl<'a> Session<'a> {
         self.input.mask_sites(&sites, model.width(), self.runtime)?;
         let probabilities = smoothed(&counts, &self.discovery.background, REPORTED_PSEUDOCOUNTS);
         let reported = Model { probabilities, ..*model };
-        let low_complexity = reported.is_low_complexity();
+        let low_complexity = reported.is_repetitive() || reported.is_a_patch();
         let probabilities = reported.probabilities;
         self.discovery.motifs.push(Motif { probabilities, sites, log10_pvalue, low_complexity });
         Ok(true)
