@@ -116,6 +116,13 @@ def test_the_truth_is_usually_within_two_deviations(grey):
     assert psnr(grey, result.mean) > psnr(grey, restore(dither(grey), refine=False)) - 0.5
 
 
+@pytest.mark.parametrize("shade", [64, 85, 128, 191])
+def test_the_posterior_of_a_flat_shade_whose_dots_look_like_a_mask(shade):
+    result = posterior(dither(np.full((64, 64), shade, np.uint8)))
+    assert abs(result.mean.mean() - shade) < 2
+    assert result.std.min() > 0
+
+
 def test_the_posterior_needs_error_diffusion(grey):
     with pytest.raises(ValueError, match="needs error diffusion"):
         posterior(dither(grey, kernel="bayer"))
@@ -164,6 +171,20 @@ def test_other_halftones_are_recognised_and_beat_a_blur(grey, make, method):
     halftone = make(grey)
     assert identify(halftone) == Model(None, method=method)
     assert gain_over_blur(grey, halftone) > 0
+
+
+def square_screen(image):
+    rows, columns = np.indices(image.shape) * np.pi / 4 + 0.3
+    return (image > 127.5 + 63.5 * (np.cos(rows) + np.cos(columns))) * np.uint8(255)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda image: dither(image, kernel="atkinson"), screen, square_screen]
+)
+def test_the_outlines_of_a_hard_picture_are_not_kept_as_line_art(examples, make):
+    photograph = np.asarray(Image.open(examples / "astronaut.jpg").convert("L"))
+    hard = (photograph[:384, 100:484] * 1.6 - 70).clip(0, 255).astype(np.uint8)
+    assert gain_over_blur(hard, make(hard)) > 1
 
 
 def test_a_jpeg_copy_is_still_error_diffusion(grey, tmp_path):
@@ -220,6 +241,21 @@ def test_continuous_tones_are_refused(grey, colour):
                 function(image)
 
 
+@pytest.mark.parametrize("greys", [8, 32, 64])
+def test_a_gradient_of_few_greys_is_refused_unless_a_model_is_given(greys):
+    ramp = np.tile(np.linspace(0, 255, greys).astype(np.uint8).repeat(64 // greys), (64, 1))
+    with pytest.raises(ValueError, match="not a halftone"):
+        restore(ramp)
+    assert restore(ramp, model="floyd-steinberg").shape == ramp.shape
+
+
+@pytest.mark.parametrize("side", [48, 64, 100, 130])
+def test_a_small_grey_scan_of_text_is_refused(side):
+    scan = pytest.importorskip("skimage.data").page()
+    with pytest.raises(ValueError, match="not a halftone"):
+        restore(scan[40 : 40 + side, 60 : 60 + side])
+
+
 def test_every_form_of_a_halftone_gives_one_result(grey):
     halftone = dither(grey[:90, :120])
     expected, picture = restore(halftone), Image.fromarray(halftone > 0)
@@ -229,13 +265,15 @@ def test_every_form_of_a_halftone_gives_one_result(grey):
         halftone // 255,
         halftone / 255,
         halftone.astype(np.uint16) * 257,
+        halftone.astype(np.uint16),
+        halftone.astype(float),
         halftone.tolist(),
         np.asfortranarray(halftone),
         np.asarray(picture),
     ):
         np.testing.assert_array_equal(restore(form), expected, strict=True)
     np.testing.assert_array_equal(restore(np.dstack([halftone] * 3)), np.dstack([expected] * 3))
-    for form in (picture, picture.convert("P")):
+    for form in (picture, picture.convert("P"), picture.convert("L").point(bool)):
         result = restore(form)
         assert (result.mode, result.info["dpi"]) == ("L", (204, 98))
         np.testing.assert_array_equal(result, expected)

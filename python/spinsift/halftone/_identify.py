@@ -10,7 +10,7 @@ import numpy as np
 from spinsift import _core
 from spinsift._checks import check_choice
 from spinsift._runtime import Run
-from spinsift.halftone._arrays import as_array
+from spinsift.halftone._arrays import OVERSHOOT, as_array
 from spinsift.halftone._images import as_uint8, is_pillow
 from spinsift.halftone._kernels import check_kernel
 from spinsift.halftone._orientations import ORIENTATIONS
@@ -128,9 +128,11 @@ def model_from(found: tuple[str, str | None, bool, str]) -> Model:
 
 
 def as_pixels(halftone: Any) -> NDArray[np.uint8]:
-    """Return a halftone as uint8, reading whole numbers that are all 0 or 1 as black and white."""
-    if not is_pillow(halftone) and _holds_only_bits(array := as_array(halftone, "halftone")):
-        halftone = array.astype(bool)
+    """Return a halftone as uint8, whether its white is 1, 255 or 65,535."""
+    if not is_pillow(halftone):
+        halftone = _on_its_own_scale(as_array(halftone, "halftone"))
+    elif halftone.mode == "L" and halftone.getextrema() == (0, 1):
+        halftone = halftone.point(lambda bit: 255 * bit)
     pixels = as_uint8(halftone, "halftone")
     if pixels.size == 0:
         raise ValueError(f"halftone is empty: its shape is {pixels.shape}")
@@ -147,5 +149,13 @@ def distinct_channels(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(pixels[..., :1]) if is_grey else pixels
 
 
-def _holds_only_bits(array: NDArray[Any]) -> bool:
-    return array.dtype.kind in "iu" and array.size > 0 and array.max() == 1 and array.min() >= 0
+def _on_its_own_scale(array: NDArray[Any]) -> NDArray[Any]:
+    """Return ``array`` in the type whose white it has: 0 and 1 as bool, 0 to 255 as uint8."""
+    if array.dtype == bool or array.size == 0:
+        return array
+    high = array.max()
+    if high == 1 and array.dtype.kind != "f" and array.min() >= 0:
+        return array.astype(bool)
+    if array.dtype != np.uint8 and 1 + OVERSHOOT < high <= 255 and array.min() >= 0:
+        return (np.rint(array) if array.dtype.kind == "f" else array).astype(np.uint8)
+    return array

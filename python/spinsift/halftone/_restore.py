@@ -69,8 +69,8 @@ def restore(
     Parameters
     ----------
     halftone : array-like or Pillow image
-        Black and white, up to 64 evenly spaced greys, or RGB dithered channel by channel. Booleans,
-        floats and integers that are all 0 or 1 have white at 1; other integers at 255.
+        Black and white, up to 64 evenly spaced greys, or RGB dithered channel by channel. White is
+        1 or 255, whichever the values suggest, or 65,535 in uint16.
     model : Model or str, optional
         How the halftone was made, or the name of its kernel if it is upright and in raster order.
         By default it is identified. A wrong model gives a worse result than none.

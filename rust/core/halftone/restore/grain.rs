@@ -30,6 +30,13 @@ const LEVEL: f32 = 0.02;
 /// The share of the fall that comes back at the period of a mask.
 const REPEAT: f32 = 0.6;
 
+/// The share of the edges that come back at the period of a screen, and the least such period.
+const EDGES_REPEAT: f32 = 0.12;
+const FINEST_SCREEN: usize = 5;
+
+/// The correlation of edges one pixel apart is above this in a screen, whose dots are wider.
+const WIDE_DOTS: f32 = -0.25;
+
 /// Patches whose tone gives dots the first variance count only if there are few with the second.
 const LEAST_VARIANCE: f32 = 0.027;
 const AMPLE_VARIANCE: f32 = 0.08;
@@ -65,11 +72,19 @@ impl Grain {
         if patches.is_empty() {
             return Self::FINEST;
         }
-        let median = |measure: &dyn Fn(&Correlations) -> f32| {
-            let mut values: Vec<f32> = patches.iter().map(measure).collect();
-            *values.select_nth_unstable_by(patches.len() / 2, f32::total_cmp).1
-        };
-        let at_lag = |lag| median(&|[across, down]| (across[lag] + down[lag]) / 2.0);
+        let grain = Self::from_trough(&patches);
+        if grain.period.is_some() {
+            return grain;
+        }
+        screen_period(&patches).map_or(grain, |period| Self {
+            size: period / 2,
+            period: Some(period),
+            ..grain
+        })
+    }
+
+    fn from_trough(patches: &[Correlations]) -> Self {
+        let at_lag = |lag| median(patches, |[across, down]| (across[lag] + down[lag]) / 2.0);
         let profile: [f32; MAX_LAG + 1] = std::array::from_fn(at_lag);
         let least_rise = LEAST_RISE + CHANCE / ((patches.len() * PATCH * PATCH) as f32).sqrt();
         let is_trough = |&lag: &usize| {
@@ -86,7 +101,7 @@ impl Grain {
             .find(|&lag| profile[lag] < mostly_down)
             .map_or(trough, |lag| trough.min(2 * lag));
         let returns: [f32; MAX_LAG + 1] =
-            std::array::from_fn(|lag| median(&|[across, down]| across[lag].min(down[lag])));
+            std::array::from_fn(|lag| median(patches, |[across, down]| across[lag].min(down[lag])));
         let best = returns[trough..].iter().copied().fold(0.0, f32::max);
         let contrast = profile[0] - profile[trough];
         let least = (0.9 * best).max(profile[trough] + REPEAT * contrast);
@@ -114,6 +129,32 @@ impl Grain {
     pub fn blur(self) -> f32 {
         (0.7 * self.size as f32).max(1.2)
     }
+}
+
+/// The period of a screen, from its edges, which the hard contrasts of a picture do not swamp.
+fn screen_period(patches: &[Correlations]) -> Option<usize> {
+    let at = |lag| edges_repeating(patches, lag);
+    if patches.len() < FEW_PATCHES || at(1) < WIDE_DOTS {
+        return None;
+    }
+    (FINEST_SCREEN..MAX_LAG - 1).find(|&lag| {
+        let [before, peak, after] = [lag - 1, lag, lag + 1].map(at);
+        // Dots grow and shrink, so some edges come back a pixel off. Those of letters do not.
+        peak > EDGES_REPEAT && peak > before.max(after) && before + after > 0.0
+    })
+}
+
+/// The correlation of a typical patch's edges with those `lag` further on, both across and down.
+fn edges_repeating(patches: &[Correlations], lag: usize) -> f32 {
+    let along = |line: &[f32; MAX_LAG + 1]| {
+        (line[lag] - (line[lag - 1] + line[lag + 1]) / 2.0) / (line[0] - line[1]).max(LEAST_FALL)
+    };
+    median(patches, |[across, down]| along(across).min(along(down)))
+}
+
+fn median(patches: &[Correlations], measure: impl Fn(&Correlations) -> f32) -> f32 {
+    let mut values: Vec<f32> = patches.iter().map(measure).collect();
+    *values.select_nth_unstable_by(patches.len() / 2, f32::total_cmp).1
 }
 
 /// The highest correlation after `lag`, up to about twice as far.

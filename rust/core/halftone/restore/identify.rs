@@ -63,6 +63,9 @@ const CHANCE: f32 = 1.5;
 const PATTERN_LEAD: f32 = 0.04;
 const MOST_FROM_A_PATCH: f32 = 0.1;
 
+/// Below this roughness a kernel explains a patch by a nearly flat image.
+const FLAT: f32 = 0.15;
+
 /// How many patches are searched for flipped pixels.
 const FLIP_PATCHES: usize = 3;
 
@@ -108,7 +111,19 @@ struct Contest<'a> {
     runtime: &'a Runtime,
 }
 
-pub fn identify(survey: &Survey, workspaces: &Workspaces, runtime: &Runtime) -> Result<Model> {
+/// What to make of a flat shade's regular pattern, which a mask and a kernel both give.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    Mask,
+    Kernel,
+}
+
+pub fn identify(
+    survey: &Survey,
+    doubt: Doubt,
+    workspaces: &Workspaces,
+    runtime: &Runtime,
+) -> Result<Model> {
     if !survey.layout.has_picture() {
         return Ok(Model::LineArt);
     }
@@ -124,9 +139,13 @@ pub fn identify(survey: &Survey, workspaces: &Workspaces, runtime: &Runtime) -> 
         [false, true].map(|serpentine| Likelihood::new(&Kernel::from(&named), serpentine))
     });
     let contest = Contest { survey, patches, likelihoods, workspaces, runtime };
-    let Some(winner) = contest.winner()? else { return Ok(otherwise) };
-    if contest.is_noisy(winner)? {
-        return Ok(Model::Noisy);
+    let winner = contest.winner()?;
+    if contest.beats_its_reverse(winner)? {
+        if contest.is_noisy(winner)? {
+            return Ok(Model::Noisy);
+        }
+    } else if doubt == Doubt::Mask || !contest.is_flat_under(winner)? {
+        return Ok(otherwise);
     }
     let Scan { serpentine, orientation } = winner.scan;
     Ok(Model::ErrorDiffusion(Diffusion {
@@ -137,7 +156,7 @@ pub fn identify(survey: &Survey, workspaces: &Workspaces, runtime: &Runtime) -> 
 }
 
 impl Contest<'_> {
-    fn winner(&self) -> Result<Option<Candidate>> {
+    fn winner(&self) -> Result<Candidate> {
         let scans = [false, true].into_iter().flat_map(|serpentine| {
             Orientation::all().map(move |orientation| Scan { serpentine, orientation })
         });
@@ -148,9 +167,16 @@ impl Contest<'_> {
                 runners.extend((0..NAMED.len()).map(|kernel| Candidate::new(kernel, scout.scan)));
             }
         }
-        let best =
-            self.race(runners, &KERNELS, |a, b| a.kernel == b.kernel && a.scan == b.scan)?[0];
-        Ok(self.beats_its_reverse(best)?.then_some(best))
+        Ok(self.race(runners, &KERNELS, |a, b| a.kernel == b.kernel && a.scan == b.scan)?[0])
+    }
+
+    fn is_flat_under(&self, candidate: Candidate) -> Result<bool> {
+        for Evidence { patch, .. } in &self.patches {
+            if self.roughness(&[candidate], patch, KERNELS.steps)?[0] > FLAT {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The runners left, the best first, when the patches are used up or all of them `agree`.

@@ -27,6 +27,11 @@ const PRINT_ON_A_PAGE: usize = 16;
 const ISLAND_CELLS: usize = 64;
 const ISLAND_BREADTH: usize = 4;
 
+/// Strokes are the outlines of a hard picture, not print, if this share of them is beside solid
+/// black, as many beside solid white, and on average a picture lies in so many of four directions.
+const BESIDE_SOLID: f32 = 0.25;
+const SIDES_IN_A_PICTURE: f32 = 1.25;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Content {
     Blank,
@@ -99,6 +104,9 @@ impl Page {
             };
         }
         layout.absorb_islands(runtime)?;
+        if layout.has_picture() && layout.count(Content::LineArt) > 0 {
+            layout.absorb_outlines(&self.beside_solid(&layout, runtime)?, runtime)?;
+        }
         // Only on a page of print is a solid area paper. In a photograph it is a highlight.
         if layout.count(Content::LineArt) * PRINT_ON_A_PAGE > layout.count(Content::Picture) {
             layout.solid = Some(self.solid_areas(grain, runtime)?);
@@ -134,6 +142,17 @@ impl Page {
             lone.count_into(specks);
         }
         for counts in &mut counts {
+            *counts = window_sums(counts, layout.grid, 1)?;
+        }
+        Ok(counts)
+    }
+
+    /// Around each cell, the number of pixels of solid black and of solid white.
+    fn beside_solid(&self, layout: &Layout, runtime: &Runtime) -> Result<[Vec<u16>; 2]> {
+        let mut counts = [layout.zeros()?, layout.zeros()?];
+        for (ink, counts) in self.inks.iter().zip(&mut counts) {
+            runtime.check()?;
+            ink.opened(PAPER[0])?.count_into(counts);
             *counts = window_sums(counts, layout.grid, 1)?;
         }
         Ok(counts)
@@ -276,6 +295,40 @@ impl Layout {
             }
         }
         Ok(())
+    }
+
+    /// Gives a picture the strokes among its parts that, unlike print, have no one colour of paper.
+    fn absorb_outlines(&mut self, solids: &[Vec<u16>; 2], runtime: &Runtime) -> Result<()> {
+        let sides = self.sides_with_a_picture()?;
+        let mut seen = memory::zeroed::<bool>(self.cells.len(), "the layout of the page")?;
+        for first in 0..self.cells.len() {
+            if self.cells[first] != Content::LineArt || seen[first] {
+                continue;
+            }
+            let cells = self.region(first, Content::Picture, &mut seen, runtime)?.cells;
+            let beside = |solid: &Vec<u16>| cells.iter().filter(|&&at| solid[at] > 0).count();
+            let around: usize = cells.iter().map(|&at| usize::from(sides[at])).sum();
+            let count = cells.len() as f32;
+            if around as f32 > SIDES_IN_A_PICTURE * count
+                && solids.iter().all(|solid| beside(solid) as f32 > BESIDE_SOLID * count)
+            {
+                cells.into_iter().for_each(|at| self.cells[at] = Content::Picture);
+            }
+        }
+        Ok(())
+    }
+
+    /// For each cell, in how many of the four directions there is a picture, however far off.
+    fn sides_with_a_picture(&self) -> Result<Vec<u16>> {
+        let (mut sides, Size { height, width }) = (self.zeros()?, self.grid);
+        let rows = (0..height).map(|row| (row * width..(row + 1) * width).step_by(1));
+        let columns = (0..width).map(|column| (column..height * width).step_by(width));
+        let is_clear = |&at: &usize| self.cells[at] != Content::Picture;
+        for line in rows.chain(columns) {
+            line.clone().skip_while(is_clear).for_each(|at| sides[at] += 1);
+            line.rev().skip_while(is_clear).for_each(|at| sides[at] += 1);
+        }
+        Ok(sides)
     }
 
     /// The region that `first` belongs to.

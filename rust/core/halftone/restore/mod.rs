@@ -34,6 +34,7 @@ mod view;
 
 use std::sync::{Mutex, PoisonError};
 
+use identify::Doubt;
 use layout::Layout;
 use likelihood::Likelihood;
 pub use model::{Diffusion, Model, Orientation};
@@ -78,8 +79,9 @@ pub struct Posterior {
 
 /// How a halftone was made. Fails if the image is not one.
 pub fn identify(halftone: Halftone, runtime: &Runtime) -> Result<Model> {
-    runtime
-        .install(IDENTIFYING_COST, || Ok(Job::new(halftone, &Options::default(), runtime)?.model))
+    runtime.install(IDENTIFYING_COST, || {
+        Ok(Job::new(halftone, &Options::default(), Doubt::Mask, runtime)?.model)
+    })
 }
 
 /// The best estimate of the image, laid out as the halftone is, and the model that it rests on.
@@ -89,7 +91,7 @@ pub fn restore(
     runtime: &Runtime,
 ) -> Result<(Vec<u8>, Model)> {
     runtime.install(cost(halftone, &options), || {
-        let job = Job::new(halftone, &options, runtime)?;
+        let job = Job::new(halftone, &options, Doubt::Mask, runtime)?;
         let tones = &job.survey.tones;
         let rounded = |steps| (tones.value_of(steps) + ROUNDER).to_bits() as u8;
         let image = Mutex::new(job.unchanged(rounded)?);
@@ -117,7 +119,7 @@ pub fn posterior(
     ensure!(burn_in < sweeps, "burn_in must be below sweeps ({sweeps}), not {burn_in}");
     memory::require(halftone.values.len() * 2 * size_of::<f32>(), "the posterior")?;
     runtime.install(cost(halftone, &options), || {
-        let job = Job::new(halftone, &options, runtime)?;
+        let job = Job::new(halftone, &options, Doubt::Kernel, runtime)?;
         let (tones, channels) = (&job.survey.tones, halftone.channels);
         let mean = Mutex::new(job.unchanged(|steps| tones.value_of(steps))?);
         let std = Mutex::new(memory::zeroed(halftone.values.len(), "the posterior")?);
@@ -168,15 +170,20 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(halftone: Halftone<'a>, options: &Options, runtime: &'a Runtime) -> Result<Self> {
-        let mut survey = Survey::of(halftone, runtime)?;
+    fn new(
+        halftone: Halftone<'a>,
+        options: &Options,
+        doubt: Doubt,
+        runtime: &'a Runtime,
+    ) -> Result<Self> {
+        let mut survey = Survey::of(halftone, options.model.is_some(), runtime)?;
         if !options.keep_line_art {
             survey.layout = Layout::picture(halftone.size)?;
         }
         let workspaces = Workspaces::new(&survey);
         let model = match &options.model {
             Some(model) => model.clone(),
-            None => identify::identify(&survey, &workspaces, runtime)?,
+            None => identify::identify(&survey, doubt, &workspaces, runtime)?,
         };
         let (likelihood, orientation) = match &model {
             Model::ErrorDiffusion(Diffusion { kernel, serpentine, orientation }) => {

@@ -17,6 +17,13 @@ const GRAIN_PATCHES: usize = 48;
 /// Dots fainter than this are not those of a resampled bitmap.
 const LEAST_BITMAP_CONTRAST: f32 = 0.08;
 
+/// In fewer pixels than this, a few letters or blades of grass can pass for faint dots.
+const SMALL_IMAGE: usize = 200 * 200;
+const LEAST_CONTRAST_IF_SMALL: f32 = 0.25;
+
+/// Dithering turns back after one pixel at least once in so many changes of level.
+const CHANGES_TO_A_DOT: usize = 50;
+
 pub struct Survey<'a> {
     pub halftone: Halftone<'a>,
     pub tones: Tones,
@@ -34,8 +41,8 @@ pub struct Patch {
 }
 
 impl<'a> Survey<'a> {
-    /// Fails if the image is not a halftone.
-    pub fn of(halftone: Halftone<'a>, runtime: &Runtime) -> Result<Self> {
+    /// Fails if the image is not a halftone. Less is asked of one that `is_vouched_for`.
+    pub fn of(halftone: Halftone<'a>, is_vouched_for: bool, runtime: &Runtime) -> Result<Self> {
         let histogram = Histogram::of(halftone, runtime)?;
         let (values, layout) = (histogram.values(), Layout::picture(halftone.size)?);
         let levels = histogram.levels();
@@ -47,21 +54,28 @@ impl<'a> Survey<'a> {
         // Interpolating a bitmap can give few greys too, but its dots then span many of them.
         let fits =
             |levels: &Tones| contrast < LEAST_BITMAP_CONTRAST.max(4.0 / (levels.top * levels.top));
+        let is_small = halftone.size.area() < SMALL_IMAGE;
+        let least_contrast =
+            if is_small && !is_vouched_for { LEAST_CONTRAST_IF_SMALL } else { 0.0 };
+        let refusal = || {
+            let (count, low, high) = (values.len(), values[0], values[values.len() - 1]);
+            invalid!(
+                "the image is not a halftone: it has {count} shades, from {low} to {high}, \
+                 and no pattern of dots"
+            )
+        };
         match levels.filter(fits) {
             Some(levels) if levels.top > 1.0 => {
                 survey.tones = levels;
                 survey.measure_grain(runtime);
+                if !is_vouched_for && survey.grain.contrast == 0.0 && !survey.has_specks() {
+                    return Err(refusal());
+                }
                 // Between close levels, the picture's own texture would be taken for the dots.
                 survey.grain.size = 1;
             }
             Some(_) => survey.find_line_art(runtime)?,
-            None if contrast == 0.0 => {
-                let (count, low, high) = (values.len(), values[0], values[values.len() - 1]);
-                return Err(invalid!(
-                    "the image is not a halftone: it has {count} shades, from {low} to {high}, \
-                     and no pattern of dots"
-                ));
-            }
+            None if contrast <= least_contrast => return Err(refusal()),
             None if histogram.is_nearly_bilevel() => {
                 survey.tones = survey.tones.rounded();
                 survey.find_line_art(runtime)?;
@@ -94,6 +108,26 @@ impl<'a> Survey<'a> {
             pages.iter().zip(middles).map(complete).collect::<Result<_>>()?;
         self.layout = Layout::union(&layouts)?;
         Ok(())
+    }
+
+    /// Whether levels alternate, as they do not in a gradient or drawing that has few greys.
+    fn has_specks(&self) -> bool {
+        let (mut plane, mut changes, mut specks) = (Plane::default(), 0, 0);
+        for patch in self.patches(PATCH, GRAIN_PATCHES, 1.0) {
+            for by_columns in [false, true] {
+                self.gather(
+                    &patch,
+                    Orientation { by_columns, ..Orientation::default() },
+                    &mut plane,
+                );
+                for three in (0..plane.size.height).flat_map(|row| plane.row(row).windows(3)) {
+                    let (before, after) = (three[1] - three[0], three[2] - three[1]);
+                    changes += usize::from(before != 0.0);
+                    specks += usize::from(before * after < 0.0);
+                }
+            }
+        }
+        specks * CHANGES_TO_A_DOT >= changes
     }
 
     fn measure_grain(&mut self, runtime: &Runtime) {

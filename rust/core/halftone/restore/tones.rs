@@ -57,9 +57,11 @@ impl Histogram {
         (gap >= SMALLEST_STEP || gaps.len() == 1).then(|| Tones::spread(darkest, range / top, top))
     }
 
-    /// Whether hardly any value is near the middle, as in a bitmap that went through JPEG.
+    /// Whether values gather at both ends and shun the middle, as in a bitmap that went through JPEG.
     pub fn is_nearly_bilevel(&self) -> bool {
-        self.0[96..160].iter().sum::<u64>() * 200 < self.0.iter().sum()
+        let [dark, middle, light] =
+            [0..32, 96..160, 224..256].map(|span| self.0[span].iter().sum::<u64>());
+        middle * 200 < self.0.iter().sum() && middle < dark.min(light)
     }
 }
 
