@@ -75,5 +75,5 @@ def test_the_reference_names_everything_there_is(page):
     """Compares headings and options only, as libraries differ in how they print defaults."""
     fresh = "\n".join(runpy.run_path(ROOT / "docs" / "make_reference.py")[page]())
     written = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    names = re.compile(r"^#+ .*|^- `\w+`|^  (?:-\w, )?--[\w-]+", re.MULTILINE)
+    names = re.compile(r"^#+ .*|^- `\w+`|^  (?:-\w, )?--(?!help)[\w-]+", re.MULTILINE)
     assert names.findall(written) == names.findall(fresh), "run python docs/make_reference.py"

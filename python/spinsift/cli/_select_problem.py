@@ -11,6 +11,7 @@ import click
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
 from spinsift import selection
@@ -81,7 +82,7 @@ class Problem:
         self, selector: Selector, folds: int, model: dict[str, Any], running: dict[str, Any]
     ) -> selection.Assessment:
         return selection.assess(
-            selector,
+            clone(selector).set_params(n_jobs=None),  # assess shares out the threads
             self.X,
             self.y,
             cv=_LaterRows(folds) if self.is_timed else folds,

@@ -53,7 +53,10 @@ class TextColumn:
         return f"line {line}, column {self.name!r}: {self.levels[level]!r}"
 
     def _refuse_strays(self) -> None:
-        counts, is_word = self._counts(), self.spellings == _WORD
+        is_word = self.spellings == _WORD
+        if is_word.all():
+            return
+        counts = self._counts()
         words, total = counts[is_word].sum(), counts.sum()
         if 2 * words >= total:
             return
@@ -102,6 +105,8 @@ class TextColumn:
         groups = defaultdict(list)
         for level, text in enumerate(self.levels):
             groups[folded(text)].append(level)
+        if len(groups) == len(self.levels):
+            return self
         counts, levels = self._counts(), list(self.levels)
         for key, group in groups.items():
             if len(group) == 1:
