@@ -81,6 +81,12 @@ def test_without_the_estimate_there_is_no_score(select):
     assert "accuracy" not in select("--no-assess").stdout
 
 
+def test_too_few_rows_for_an_estimate_is_a_note(select, frame):
+    run = select("--json", "-x", "label", target="signal", table=frame[:5])
+    assert result_of(run)["held_out"] is None
+    assert "no held-out estimate" in run.stderr
+
+
 def test_groups_keep_near_copies_out_of_the_test_rows(select):
     rng = np.random.default_rng(1)
     patient = np.repeat(np.arange(40), 4)

@@ -138,5 +138,7 @@ def select(file: str, method: str, folds: int, assess: bool, as_json: bool, **op
         if hasattr(selector, "support_"):
             Report(problem, method, selector, None).show(as_json)
         raise
-    report.show(as_json)
-    report.write(outputs)
+    try:
+        report.show(as_json)
+    finally:
+        report.write(outputs)  # even if the reader of a pipe has gone

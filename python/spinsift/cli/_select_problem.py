@@ -81,7 +81,7 @@ class Problem:
     def assess(
         self, selector: Selector, folds: int, model: dict[str, Any], running: dict[str, Any]
     ) -> selection.Assessment:
-        return selection.assess(
+        result = selection.assess(
             clone(selector).set_params(n_jobs=None),  # assess shares out the threads
             self.X,
             self.y,
@@ -90,6 +90,9 @@ class Problem:
             **({} if isinstance(selector, selection.WrapperSelector) else self.judge(model)),
             **running,
         )
+        if np.isnan(result.score):
+            raise ValueError(f"the folds have too few rows for {result.metric}; try fewer --folds")
+        return result
 
     def judge(self, model: dict[str, Any]) -> dict[str, Any]:
         """The estimator and scoring, with "auto" settled where the target is a number."""

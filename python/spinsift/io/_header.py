@@ -119,5 +119,5 @@ def _no_such_column(name: str, names: Sequence[str]) -> str:
     near = difflib.get_close_matches(folded(name), known, n=1)
     if near:
         return f"no column is named {name!r}; did you mean {known[near[0]]!r}?"
-    shown = ", ".join(repr(other[:40]) for other in names[:8])
+    shown = ", ".join(repr(other[:30]) for other in names[:5])
     return f"no column is named {name!r}; the table begins {shown}"
