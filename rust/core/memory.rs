@@ -11,14 +11,51 @@ use crate::{Error, Result};
 /// Smaller requests do not repay asking the system how much is free.
 const WORTH_ASKING: usize = 128 << 20;
 
+/// Smaller requests are covered by the headroom.
+const WORTH_PROBING: usize = 64 << 10;
+
+/// What is kept free under `ulimit -v` for the small allocations that abort if they fail.
+const HEADROOM: usize = 64 << 20;
+
 /// Refuses work that needs more than the memory that is free.
 ///
 /// An operating system may grant such a request and kill the process when the pages are used.
 pub fn require(bytes: usize, what: &'static str) -> Result<()> {
-    if bytes >= WORTH_ASKING && free_bytes().is_some_and(|free| bytes as u64 > free) {
+    if (bytes >= WORTH_ASKING && free_bytes().is_some_and(|free| bytes as u64 > free))
+        || (bytes >= WORTH_PROBING && !limit_allows(bytes.saturating_add(HEADROOM)))
+    {
         return Err(Error::OutOfMemory { what, bytes });
     }
     Ok(())
+}
+
+/// Refuses to go on when a limit on address space is nearly reached.
+pub fn require_headroom() -> Result<()> {
+    let refusal = Error::OutOfMemory { what: "working space", bytes: HEADROOM };
+    if limit_allows(HEADROOM) { Ok(()) } else { Err(refusal) }
+}
+
+/// Whether this much more fits under the limit on address space, if there is one.
+pub(crate) fn limit_allows(bytes: usize) -> bool {
+    room_under_limit().is_none_or(|room| bytes <= room)
+}
+
+#[cfg(target_os = "linux")]
+fn room_under_limit() -> Option<usize> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call only fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
+    if limit.rlim_cur == libc::RLIM_INFINITY {
+        return None;
+    }
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let used_kb: usize = status.split_once("VmSize:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(usize::try_from(limit.rlim_cur).ok()?.saturating_sub(used_kb * 1024))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn room_under_limit() -> Option<usize> {
+    None
 }
 
 /// An empty vector with room for `capacity` values.

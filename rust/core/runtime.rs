@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::control::{Control, POLL_INTERVAL};
-use crate::{Progress, Result};
+use crate::{Progress, Result, memory};
 
 /// Work, in nanoseconds, that repays starting a pool, each thread of it, and sharing within it.
 const WORTH_A_POOL: f64 = 1_200_000.0;
@@ -26,6 +26,10 @@ const CHECK_INTERVAL: f64 = 100_000.0;
 
 /// How long an idle thread of [`Runtime::install_alert`] goes on looking for work.
 const ALERTNESS: Duration = Duration::from_millis(10);
+
+/// Address space for a thread's stack and its glibc arena, and as much again for its work. Without
+/// an arena each small allocation takes a whole page, and one that fails aborts the process.
+const BYTES_A_THREAD: usize = 264 << 20;
 
 /// More threads than this only cost memory.
 const MAX_THREADS: usize = 512;
@@ -246,32 +250,12 @@ impl Runtime {
             return None;
         }
         let start = || ThreadPoolBuilder::new().num_threads(threads).build().ok();
-        self.pool.get_or_init(|| has_room_for(threads).then(start).flatten()).as_ref()
+        self.pool
+            .get_or_init(|| {
+                memory::limit_allows(threads.saturating_mul(BYTES_A_THREAD)).then(start).flatten()
+            })
+            .as_ref()
     }
-}
-
-/// Whether a limit on the address space (`ulimit -v`) leaves room for this many threads.
-///
-/// glibc gives each thread a heap of its own. Where that does not fit, each small allocation takes
-/// a whole page, and one that fails aborts the process.
-#[cfg(target_os = "linux")]
-fn has_room_for(threads: usize) -> bool {
-    const BYTES_A_THREAD: usize = 132 << 20;
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: the call only fills in `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
-    if limit.rlim_cur == libc::RLIM_INFINITY {
-        return true;
-    }
-    let mut probe = Vec::<u8>::new();
-    let fits = probe.try_reserve_exact(threads.saturating_mul(BYTES_A_THREAD)).is_ok();
-    std::hint::black_box(probe);
-    fits
-}
-
-#[cfg(not(target_os = "linux"))]
-fn has_room_for(_: usize) -> bool {
-    true
 }
 
 #[cfg(test)]

@@ -173,7 +173,7 @@ def test_too_little_memory_is_an_error_and_not_an_abort():
         for name, prepare in CALLS.items():
             prepare(1)(n_jobs=1)
             call = prepare(100)
-            for spare in (4, 20, 100):
+            for spare in (4, 70, 100):
                 used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1])
                 resource.setrlimit(resource.RLIMIT_AS, (1024 * used + (spare << 20), -1))
                 try:
@@ -200,7 +200,7 @@ def test_a_limit_with_room_for_the_stacks_of_threads_alone_is_no_abort():
             lambda: chaotic_sampler(texts, 12, sweeps=30, record_spikes=True, n_jobs=2),
         ]
         for call in calls:
-            for spare in range(4, 11):
+            for spare in range(68, 75):
                 if not (child := os.fork()):
                     used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
                     resource.setrlimit(resource.RLIMIT_AS, (used + (spare << 20), -1))

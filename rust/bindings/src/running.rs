@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use spinsift::{Error, Progress, Runtime, Threads, simd};
+use spinsift::{Error, Progress, Runtime, Threads, memory, simd};
 
 /// The options that every call shares, read from a `spinsift._runtime.Run`.
 #[derive(FromPyObject)]
@@ -36,13 +36,17 @@ impl Run {
         py: Python<'_>,
         work: impl FnOnce(&Runtime) -> spinsift::Result<T> + Send,
     ) -> PyResult<(T, Option<PyErr>)> {
+        memory::require_headroom().map_err(to_python)?;
         let interruption = Arc::new(OnceLock::new());
         let report = self.report.map(Arc::new);
         let runtime = Runtime::with(threads(self.n_jobs), level()?).watched({
             let (interruption, report) = (Arc::clone(&interruption), report.clone());
             move |progress| {
                 // There is nothing to attach to once the interpreter is shutting down.
-                let polled = Python::try_attach(|py| poll(py, report.as_deref(), progress));
+                let polled = Python::try_attach(|py| {
+                    memory::require_headroom().map_err(to_python)?;
+                    poll(py, report.as_deref(), progress)
+                });
                 polled.is_some_and(|polled| polled.map_err(|why| interruption.set(why)).is_ok())
             }
         });

@@ -12,13 +12,25 @@ use spinsift::{Result, Runtime, memory};
 use crate::running::to_python;
 
 /// A `spinsift.motifs._sequences.Sequences`. The strings are borrowed, not copied.
-#[derive(FromPyObject)]
 pub struct Texts {
-    #[pyo3(from_py_with = borrowed_strings)]
     texts: Vec<PyBackedStr>,
     alphabet: PyBackedStr,
     mask_lowercase: bool,
     center: Option<usize>,
+}
+
+// Derived, this would turn a `MemoryError` into a `TypeError`.
+impl FromPyObject<'_, '_> for Texts {
+    type Error = PyErr;
+
+    fn extract(sequences: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(Self {
+            texts: borrowed_strings(&sequences.getattr("texts")?)?,
+            alphabet: sequences.getattr("alphabet")?.extract()?,
+            mask_lowercase: sequences.getattr("mask_lowercase")?.extract()?,
+            center: sequences.getattr("center")?.extract()?,
+        })
+    }
 }
 
 impl Texts {

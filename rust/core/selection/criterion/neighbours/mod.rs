@@ -146,6 +146,11 @@ impl<P: Space> Neighbours<P> {
         let blocks = self.blocks.iter().zip(&mut kept);
         let tallies = runtime.map_with(blocks, cost, new_scratch, |scratch, (block, kept)| {
             let (pairs, Scratch { summed, stepped, batch }) = (block.pairs(layout), scratch);
+            if summed.capacity() == 0 && kept.is_none() {
+                let lines = pairs.references.len() * P::LINES_PER_REFERENCE;
+                *summed = memory::reserved(lines, "the distances")?;
+                *stepped = memory::reserved(lines, "the distances")?;
+            }
             summed.clear();
             let apply = if kept.is_some() { P::apply } else { P::apply_once };
             let distances = kept.as_mut().unwrap_or(summed);
