@@ -6,7 +6,7 @@
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use fearless_simd::Level;
@@ -201,7 +201,7 @@ impl Runtime {
     }
 
     /// Like [`map`](Self::map), with scratch space that successive items share.
-    pub fn map_with<I: Send, S, T: Send>(
+    pub fn map_with<I: Send, S: Send, T: Send>(
         &self,
         items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator>,
         cost_each: f64,
@@ -226,15 +226,19 @@ impl Runtime {
         let items: Vec<I> = items.collect();
         let smallest_share = (WORTH_SHARING / 2.0 / cost_each) as usize + 1;
         let largest_share = (CHECK_INTERVAL * 10.0 / cost_each) as usize + 1;
+        let shelf = Mutex::new(Vec::new());
         self.install(cost, || {
             items
                 .into_par_iter()
                 .with_min_len(smallest_share)
                 .with_max_len(largest_share)
-                .map_init(&new_scratch, |scratch, item| {
-                    self.control.check_flag()?;
-                    work(scratch, item)
-                })
+                .map_init(
+                    || Loan::from(&shelf),
+                    |loan, item| {
+                        self.control.check_flag()?;
+                        work(loan.scratch.get_or_insert_with(&new_scratch), item)
+                    },
+                )
                 .collect()
         })
     }
@@ -258,6 +262,29 @@ impl Runtime {
     }
 }
 
+/// Scratch space that goes back on the shelf for the next share of the items.
+///
+/// rayon would make it afresh for every share, and large buffers freed between small results that
+/// stay fragment the heap without bound.
+struct Loan<'a, S> {
+    scratch: Option<S>,
+    shelf: &'a Mutex<Vec<S>>,
+}
+
+impl<'a, S> From<&'a Mutex<Vec<S>>> for Loan<'a, S> {
+    fn from(shelf: &'a Mutex<Vec<S>>) -> Self {
+        Self { scratch: shelf.lock().ok().and_then(|mut shelf| shelf.pop()), shelf }
+    }
+}
+
+impl<S> Drop for Loan<'_, S> {
+    fn drop(&mut self) {
+        if let Ok(mut shelf) = self.shelf.lock() {
+            shelf.extend(self.scratch.take());
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -275,6 +302,14 @@ mod tests {
         let runtime = Runtime::new(3);
         let rows = runtime.map(0..20, 1e6, |row| runtime.map(0..20, 1e6, |at| Ok(row * 20 + at)));
         assert_eq!(rows.unwrap().concat(), (0..400).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn scratch_space_is_made_once_a_thread() {
+        let made = std::sync::atomic::AtomicUsize::new(0);
+        let new_scratch = || made.fetch_add(1, Relaxed);
+        Runtime::new(2).map_with(0..500, 1e9, new_scratch, |_, _| Ok(())).unwrap();
+        assert!(made.into_inner() <= 2);
     }
 
     #[test]

@@ -79,7 +79,7 @@ pub trait Space: Send + Sync + Sized {
     /// The distances from one reference to a block of held-out rows.
     type Line: Copy + Send + Sync;
     /// What a thread prepares for a batch.
-    type Scratch: Default;
+    type Scratch: Default + Send;
 
     /// How many held-out rows a block has.
     const WIDTH: usize;
