@@ -1,35 +1,60 @@
 """Registering, timing and reporting cases."""
 
 import contextlib
-import gc
 import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+
+from benches.peers._memory import peak_memory
 
 ROOT = Path(__file__).parents[2]
 SPINSIFT = str(Path(sys.executable).with_name("spinsift"))
 
-CASES: dict[str, Callable[[], None]] = {}
 HEADER = (
-    "| case | spinsift | 2 threads | peak MB | fastest peer | its time | ratio | other peers |\n"
-    "|---|--:|--:|--:|---|--:|--:|---|"
-)
+    "case", "spinsift", "2 threads", "MB, 1 / 2", "fastest peer", "its time", "ratio", "notes"
+)  # fmt: skip
 
-SECONDS_A_TIMING = 0.25
+SECONDS_A_TIMING = 0.2
+SECONDS_FOR_ONE_CALL = 1.5
+
+
+@dataclass(frozen=True)
+class Case:
+    """A function that prints a table's rows. Its docstring is the table's heading and method."""
+
+    function: Callable[[], None]
+    covers: tuple[str, ...]
+    header: tuple[str, ...]
+    is_slow: bool
+
+
+CASES: dict[str, Case] = {}
 
 
 class Unavailable(Exception):
     """A case needs data or a program that is not here."""
 
 
-def case(function):
-    """Register a function as the case ``<module>.<function>``."""
-    CASES[f"{function.__module__.rpartition('.')[2]}.{function.__name__}"] = function
-    return function
+def case(*covers, header=HEADER, slow=False):
+    """Register a function as the case ``<module>.<function>``.
+
+    ``covers`` names what it times, such as ``"halftone.dither"`` or ``"spinsift dither"``. A case
+    that prints its own rows gives their ``header``.
+    """
+    if len(covers) == 1 and callable(covers[0]):
+        return case()(covers[0])
+
+    def register(function):
+        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        CASES[name] = Case(function, covers, header, slow)
+        return function
+
+    return register
 
 
 def data(relative):
@@ -46,14 +71,27 @@ def command(*words):
 
 
 def seconds(call):
-    """The median time of a call over a quarter of a second, or of one call if it takes longer."""
+    """The median time of at least three calls, or of as many as fit in a second and a half."""
     times, spent = [], 0.0
-    while spent < SECONDS_A_TIMING or (len(times) < 3 and spent < 4 * SECONDS_A_TIMING):
+    while spent < SECONDS_A_TIMING or (len(times) < 3 and spent < SECONDS_FOR_ONE_CALL):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
         spent += times[-1]
     return statistics.median_low(times)
+
+
+def seconds_and_memory(call):
+    """A call's time and peak memory: from one call if it is long, and otherwise once it is warm."""
+    with peak_memory() as peak:
+        start = time.perf_counter()
+        call()
+        spent = time.perf_counter() - start
+    if spent < SECONDS_FOR_ONE_CALL:
+        spent = seconds(call)
+        with peak_memory() as peak:
+            call()
+    return spent, peak[0]
 
 
 class Measured(float):
@@ -67,21 +105,26 @@ def compare(
     *,
     threads: bool = True,
     per: float = 1,
+    floor: tuple[str, Callable[[], object]] | None = None,
 ) -> None:
     """Time ``ours(n_jobs)`` at one and two threads and each peer at one, and print a row.
 
     ``per`` divides our time, to compare the cost of one unit of work with a ``Measured`` one.
+    ``floor`` names and does a part of our work that cannot be avoided; its share is noted.
     """
-    with one_core(), peak_memory() as peak:
-        one = seconds(lambda: ours(1))
-    two = f"{one / seconds(lambda: ours(2)):.2f}x" if threads else ""
-    one /= per
     with one_core():
+        one, memory = seconds_and_memory(lambda: ours(1))
         times = {k: v if isinstance(v, Measured) else seconds(v) for k, v in peers.items()}
+        limit = [f"floor, {floor[0]}: {seconds(floor[1]) / one:.0%}"] if floor else []
+    gain = ""
+    if threads:
+        two, memory_at_two = seconds_and_memory(lambda: ours(2))
+        gain, memory = f"{one / two:.2f}x", f"{memory} / {memory_at_two}"
+    one /= per
     ranked = sorted(times.items(), key=lambda item: item[1])
     best = [ranked[0][0], duration(ranked[0][1]), ratio(ranked[0][1] / one)] if ranked else [""] * 3
-    others = ", ".join(f"{peer} {ratio(spent / one)}" for peer, spent in ranked[1:])
-    row(name, duration(one), two, peak[0], *best, others)
+    others = [f"{peer} {ratio(spent / one)}" for peer, spent in ranked[1:]]
+    row(name, duration(one), gain, memory, *best, "; ".join(others + limit))
 
 
 def row(*cells):
@@ -117,21 +160,3 @@ def one_core():
         yield
     finally:
         os.sched_setaffinity(0, cores)
-
-
-@contextlib.contextmanager
-def peak_memory():
-    """Yields a list that receives the growth of resident memory in the block, in MB (Linux)."""
-    peak = [""]
-    if sys.platform != "linux":
-        yield peak
-        return
-    gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")
-    before = _status_kb("VmRSS")
-    yield peak
-    peak[0] = f"{max(_status_kb('VmHWM') - before, 0) / 1000:.0f}"
-
-
-def _status_kb(field):
-    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
