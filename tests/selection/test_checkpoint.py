@@ -1,18 +1,22 @@
 """Checkpoints, and real processes that are killed or interrupted."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
 import textwrap
 import threading
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 
+from spinsift import _core
 from spinsift.selection import Bagged, WrapperSelector
 from tests.selection.landscapes import landscape, search
 
@@ -42,7 +46,8 @@ COUNTED_FIT = """
 LONG_FIT = """
     import sys
     import numpy as np
-    from spinsift.selection import Bagged, Tabu, WrapperSelector
+    from spinsift import _core
+from spinsift.selection import Bagged, Tabu, WrapperSelector
 
     def announce(done, total):
         if done >= 2:
@@ -145,6 +150,30 @@ def test_another_format_version_is_refused(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"scores\n\x01", b"scores\n\x02"))
     with pytest.raises(ValueError, match="format version 2"):
         selector.fit(X, Y)
+
+
+def released_fits(checkpoint):
+    """The fits whose scores spinsift 0.1.0 wrote to ``checkpoint-0.1.0``."""
+    y = np.arange(40) % 2
+    X = np.arange(160).reshape(40, 4) ** 2 % 37 + np.outer(y, [0.0, 30, 0, 12])
+    folds = [(np.arange(20), np.arange(20, 40)), (np.arange(20, 40), np.arange(20))]
+    fits = {"search": Bagged(2)}, {"estimator": GaussianNB(), "search": "sffs", "cv": folds}
+    return [WrapperSelector(**options, checkpoint=checkpoint).fit(X, y) for options in fits]
+
+
+@pytest.mark.skipif(
+    joblib.hash(np.arange(3.0)) != "cd004a8d67479a1e790a82e9109b6551",
+    reason="this Python, NumPy or joblib hashes an array differently",
+)
+def test_a_checkpoint_of_the_first_release_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("sklearn.__version__", "1.9.1")
+    monkeypatch.setattr(_core, "__version__", "9.9.9")
+    folder = shutil.copytree(Path(__file__).with_name("checkpoint-0.1.0"), tmp_path / "scores")
+    stored = sorted(folder.rglob("*"))
+    resumed = released_fits(folder)
+    assert sorted(folder.rglob("*")) == stored, "some subset was scored again"
+    for old, new in zip(resumed, released_fits(None), strict=True):
+        pd.testing.assert_frame_equal(old.history_, new.history_)
 
 
 def test_a_file_is_no_checkpoint_folder(tmp_path):

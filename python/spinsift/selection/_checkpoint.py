@@ -15,7 +15,8 @@ from typing import Any
 import joblib
 import sklearn
 
-from spinsift import _core
+#: The first release whose scores this one reproduces. A later one starts every checkpoint afresh.
+_SCORES_AS_IN = "0.1.0"
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _NAMINGS = {"LOAD_DEREF", "LOAD_GLOBAL", "STORE_DEREF", "STORE_GLOBAL"}
@@ -29,7 +30,7 @@ def checkpoint_folder(checkpoint: Any, data: tuple[object, ...], code: tuple[obj
         raise TypeError(f"checkpoint must be the path of a folder, not {checkpoint!r}")
     if Path(checkpoint).is_file():
         raise NotADirectoryError(f"checkpoint must be a folder, and {checkpoint} is a file")
-    versions = _core.__version__, sklearn.__version__
+    versions = _SCORES_AS_IN, sklearn.__version__
     folder = Path(checkpoint) / joblib.hash((versions, data, _described(code)), coerce_mmap=True)
     folder.mkdir(parents=True, exist_ok=True)
     return str(folder)
