@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 
 
 def run() -> None:
@@ -10,6 +11,8 @@ def run() -> None:
     # again at exit, takes a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # No command spends time in BLAS, and NumPy would start a thread a core for it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from spinsift.cli import main
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from spinsift._runtime import Run
 from spinsift.halftone._identify import Model as HalftoneModel
 from spinsift.io._header import Header
+from spinsift.io._input import Bytes
 from spinsift.motifs._sequences import Sequences
 from spinsift.selection._estimators import Model as EstimatorModel
 from spinsift.selection._evaluation import NativeCriterion
@@ -20,11 +21,23 @@ from spinsift.selection._table import Table, Target
 
 __version__: str
 
+@type_check_only
+class _Columns(TypedDict):
+    numbers: NDArray[np.uint64]
+    floats: list[int]
+    integers: list[int]
+    texts: list[tuple[int, list[str], NDArray[np.uint8], NDArray[np.int64]]]
+    lines: NDArray[np.uintp]
+    unlabelled_rows: int
+
 def simd_level() -> str: ...
-def first_rows(text: str, separator: str, size: int) -> list[tuple[int, int, list[str]]]: ...
+def tidy_text(data: Bytes) -> tuple[int, int] | None: ...
+def unpack_gzip(data: Bytes, run: Run) -> Bytes: ...
+def pack_gzip(pieces: list[bytes], run: Run) -> bytes: ...
+def first_rows(text: Bytes, separator: str, size: int) -> list[tuple[int, list[str]]]: ...
 def read_delimited(
-    text: str, header: Header, decimal: str | None, text_columns: list[int], run: Run
-) -> tuple[list[Any], NDArray[np.uintp], int]: ...
+    text: Bytes, header: Header, decimal: str | None, text_columns: list[int], run: Run
+) -> _Columns: ...
 def write_delimited(columns: list[Any], rows: int, separator: str, run: Run) -> list[str]: ...
 
 # Selection: criteria

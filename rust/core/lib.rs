@@ -5,10 +5,12 @@
 
 mod control;
 mod error;
+pub mod gzip;
 pub mod memory;
 pub mod random;
 mod runtime;
 pub mod simd;
+pub mod text;
 
 #[cfg(feature = "delimited")]
 pub mod delimited;

@@ -17,4 +17,6 @@ def as_cell(cell: object) -> str:
 
 def unescaped(cells: list[str]) -> list[str]:
     """Return cells without the apostrophe that `as_cell` puts before a formula."""
+    if "'" not in "".join(cells):
+        return cells
     return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spinsift import _core
+from spinsift.io._input import Bytes
 
 _SEPARATORS = ",;\t| "
 _SAMPLE_BYTES = 1 << 14
@@ -24,19 +25,19 @@ class Header:
     label: int | None
 
 
-def find_header(text: str, target: str | None, separator: str | None) -> Header:
+def find_header(text: Bytes, target: str | None, separator: str | None) -> Header:
     """Return the row that holds the target's name or, without a target, the first full row.
 
     The target's name also settles the separator: it is the one that makes the name a cell.
     """
-    if not text or text.isspace():
+    if not text[:_SAMPLE_BYTES].tobytes().strip() and not text.tobytes().strip():
         raise ValueError("the file is empty")
     if target is not None:
         for candidate in separator or _SEPARATORS:
             if header := _header_under(text, candidate, target):
                 return header
         rows = (row for sep in separator or _SEPARATORS for row in _first_rows(text, sep)[:20])
-        raise ValueError(_no_such_column(target, [cell for *_, cells in rows for cell in cells]))
+        raise ValueError(_no_such_column(target, [cell for _, cells in rows for cell in cells]))
     if header := _header_under(text, separator or _sniff(text), None):
         return header
     raise ValueError("no row has two cells or more")
@@ -60,21 +61,20 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _first_rows(text: str, separator: str) -> list[tuple[int, int, list[str]]]:
-    # A header longer than the sample must still be followed by a row.
-    return _core.first_rows(text, separator, _SAMPLE_BYTES + text.find("\n"))
+def _first_rows(text: Bytes, separator: str) -> list[tuple[int, list[str]]]:
+    return _core.first_rows(text, separator, _SAMPLE_BYTES)
 
 
-def _header_under(text: str, separator: str, target: str | None) -> Header | None:
-    rows = [row for row in _first_rows(text, separator) if _filled(row[2]) > 1]
+def _header_under(text: Bytes, separator: str, target: str | None) -> Header | None:
+    rows = [row for row in _first_rows(text, separator) if _filled(row[1]) > 1]
     # A title may hold the target's name too, but it leaves most of its row empty.
-    usual = Counter(_filled(cells) for *_, cells in rows).most_common(1)
-    for at, (_, next_line, cells) in enumerate(rows):
+    usual = Counter(_filled(cells) for _, cells in rows).most_common(1)
+    for at, (next_line, cells) in enumerate(rows):
         if 2 * _filled(cells) < usual[0][0] or cells[0].startswith("# "):
             continue
         if target is not None and folded(target) not in _folded_cells(cells):
             continue
-        names = _with_row_names(cells, [row[2] for row in rows[at + 1 :]])
+        names = _with_row_names(cells, [row[1] for row in rows[at + 1 :]])
         _check_unique(names, next_line - 1)
         label = None if target is None else column_named(target, names)
         return Header(separator, next_line - 1, names, label)
@@ -106,8 +106,9 @@ def _check_unique(names: list[str], line: int) -> None:
             raise ValueError(f"line {line}: columns {places} are all named {name!r}; rename them")
 
 
-def _sniff(text: str) -> str:
-    lines = [line for line in text[:_SAMPLE_BYTES].splitlines() if line.strip()][:_SAMPLE_LINES]
+def _sniff(text: Bytes) -> str:
+    sample = str(text[:_SAMPLE_BYTES].data, "utf-8", "ignore")
+    lines = [line for line in sample.splitlines() if line.strip()][:_SAMPLE_LINES]
     try:
         return csv.Sniffer().sniff("\n".join(lines[:-1] or lines), _SEPARATORS).delimiter
     except csv.Error:

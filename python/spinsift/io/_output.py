@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+from spinsift import _core
+from spinsift._runtime import Run
+
 StrPath: TypeAlias = str | os.PathLike[str]
 
 
@@ -59,10 +62,17 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         raise
 
 
-def write_text(path: StrPath, text: str) -> None:
-    """Write ``text`` as UTF-8, whole or not at all."""
+def write_pieces(path: StrPath, pieces: Iterable[bytes]) -> None:
+    """Write a file, whole or not at all, gzipped if its name ends in ``.gz``."""
+    if Path(path).suffix.lower() == ".gz":
+        pieces = [_core.pack_gzip(list(pieces), Run("packing", progress=False))]
     with replacing(path) as file:
-        file.write(text.encode())
+        file.writelines(pieces)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write ``text`` as UTF-8 with `write_pieces`."""
+    write_pieces(path, [text.encode()])
 
 
 def _identity(path: Path) -> tuple[int, int]:

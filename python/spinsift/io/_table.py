@@ -1,8 +1,5 @@
 """Tables: delimited text, spreadsheets and Parquet."""
 
-import csv
-import gzip
-import io
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,15 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_integer_dtype
 
 from spinsift import _core
 from spinsift._checks import check_choice, import_extra
 from spinsift._runtime import Progress, Run
-from spinsift.io._cells import as_cell, unescaped
-from spinsift.io._header import column_named, find_header
-from spinsift.io._input import decode, read_bytes
-from spinsift.io._output import StrPath, replacing
-from spinsift.io._text_columns import STRINGS, TextColumn
+from spinsift.io._cells import as_cell
+from spinsift.io._delimited import Wanted, parse_delimited
+from spinsift.io._header import column_named
+from spinsift.io._input import Bytes, as_utf8, read_bytes
+from spinsift.io._output import StrPath, replacing, write_pieces
+from spinsift.io._text_columns import STRINGS
 
 _PARQUET_MAGIC = b"PAR1"
 _SPREADSHEET_MAGICS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -80,23 +79,25 @@ def read_table(
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
     exclude, text = ([names] if isinstance(names, str) else names for names in (exclude, text))
+    wanted = Wanted(target, exclude, text)
     data = read_bytes(path)
-    is_binary = data.startswith((_PARQUET_MAGIC, *_SPREADSHEET_MAGICS))
-    content = "" if is_binary else decode(data, path, encoding)
+    magic = data[:4].tobytes()
+    if magic not in (_PARQUET_MAGIC, *_SPREADSHEET_MAGICS):
+        data = as_utf8(data, path, encoding)
     try:
-        if data.startswith(_PARQUET_MAGIC):
-            frame = _from_parquet(data, target, exclude, text)
-        else:
-            if is_binary:
-                content, sep = _sheet_as_csv(data, sheet, target), ","
-            del data
-            with Run("reading", n_jobs=n_jobs, progress=progress) as run:
-                frame = _from_text(content, target, exclude, text, sep, decimal, run)
+        if magic in _SPREADSHEET_MAGICS:
+            from spinsift.io._spreadsheet import sheet_as_csv
+
+            data, sep = sheet_as_csv(data, sheet, target), ","
+        with Run("reading", n_jobs=n_jobs, progress=progress) as run:
+            frame, unlabelled = (
+                _parse_parquet(data, wanted)
+                if magic == _PARQUET_MAGIC
+                else parse_delimited(data, wanted, sep, decimal, run)
+            )
+        return frame if target is None else _labelled(frame, unlabelled, target)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
-    if target is None:
-        return frame
-    return _labelled(frame, frame.columns[column_named(target, list(frame.columns))], path)
 
 
 def write_table(frame: pd.DataFrame, path: StrPath) -> None:
@@ -113,20 +114,18 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
     ['name,size', "'=1+1,3"]
     """
     form = table_format(path)
-    if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):
+    if frame.index.name is not None or not is_integer_dtype(frame.index):
         frame = frame.reset_index(names=frame.index.name or "")
-    with replacing(path) as file:
-        if form == ".parquet":
+    if form == ".parquet":
+        with replacing(path) as file:
             frame.to_parquet(file, index=False)
-            return
-        separator = "\t" if form == ".tsv" else ","
-        columns = [_cells(column) for _, column in frame.items()]
-        with Run("writing") as run:
-            rows = _core.write_delimited(columns, len(frame), separator, run)
-        header = separator.join(map(as_cell, frame.columns)) + "\n"
-        pieces = map(str.encode, [header, *rows])
-        is_packed = Path(path).suffix.lower() == ".gz"
-        file.writelines([gzip.compress(b"".join(pieces), 6)] if is_packed else pieces)
+        return
+    separator = "\t" if form == ".tsv" else ","
+    columns = [_cells(column) for _, column in frame.items()]
+    with Run("writing") as run:
+        rows = _core.write_delimited(columns, len(frame), separator, run)
+    header = separator.join(map(as_cell, frame.columns)) + "\n"
+    write_pieces(path, map(str.encode, [header, *rows]))
 
 
 def table_format(path: StrPath) -> str:
@@ -141,110 +140,29 @@ def table_format(path: StrPath) -> str:
     return suffix
 
 
-def _from_text(
-    content: str,
-    target: str | None,
-    exclude: Sequence[str],
-    text: Sequence[str],
-    sep: str | None,
-    decimal: str | None,
-    run: Run,
-) -> pd.DataFrame:
-    header = find_header(content, target, sep)
-    names = unescaped(header.names)
-    excluded, verbatim = ({column_named(name, names) for name in both} for both in (exclude, text))
-    cells, lines, unlabelled = _core.read_delimited(content, header, decimal, list(verbatim), run)
-    if not len(lines):
-        raise ValueError("no row has a label" if unlabelled else "there is a header but no rows")
-    columns: dict[str, Any] = {}
-    row_names = None
-    for at, (name, values) in enumerate(zip(names, cells, strict=True)):
-        if at in excluded and at != header.label:
-            continue
-        if isinstance(values, tuple):
-            column = TextColumn(name, lines, unescaped(values[0]), *values[1:])
-            as_is = at in verbatim or not name
-            values = (
-                column.verbatim() if as_is else column.interpreted(is_target=at == header.label)
-            )
-        if name:
-            columns[name] = values
-        elif pd.isna(values).all():
-            continue
-        elif row_names is None and not columns and pd.Index(values).is_unique:
-            row_names = values
-        else:
-            columns[f"(column {at + 1})"] = values
-    frame = pd.DataFrame(columns, index=row_names, copy=False)
-    frame.attrs["unlabelled_rows"] = unlabelled
-    return frame
-
-
-def _from_parquet(
-    data: bytes, target: str | None, exclude: Sequence[str], text: Sequence[str]
-) -> pd.DataFrame:
+def _parse_parquet(data: Bytes, wanted: Wanted) -> tuple[pd.DataFrame, int]:
     pyarrow = import_extra("pyarrow", "parquet")
     try:
-        frame = pd.read_parquet(pyarrow.BufferReader(data)).rename(columns=str)
+        frame = pd.read_parquet(pyarrow.BufferReader(data.data))
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"not a readable Parquet file: {error}") from error
-    names = list(frame.columns)
-    strings = [names[column_named(name, names)] for name in text]
-    strings += [name for name in names if pd.api.types.infer_dtype(frame[name]) == "string"]
-    frame = frame.astype(dict.fromkeys(strings, STRINGS))
-    label = None if target is None else column_named(target, names)
-    excluded = {column_named(name, names) for name in exclude} - {label}
-    return frame.drop(columns=[names[at] for at in excluded])
+    frame.columns = names = list(map(str, frame.columns))
+    _, excluded, verbatim = wanted.positions(names)
+    for at, dtype in enumerate(frame.dtypes):
+        may_be_text = dtype.kind in "OU" and dtype != STRINGS
+        if at in verbatim or (may_be_text and infer_dtype(frame.iloc[:, at]) == "string"):
+            frame.isetitem(at, frame.iloc[:, at].astype(STRINGS))
+    return frame.drop(columns=[names[at] for at in excluded]) if excluded else frame, 0
 
 
-def _sheet_as_csv(data: bytes, sheet: str | None, target: str | None) -> str:
-    """A sheet's cells go through the same reader as text, so that both follow the same rules."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = book.sheet_names
-        if sheet is not None:
-            names = [check_choice("sheet", sheet, names)]
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-            for name in names
-        }
-    except CalamineError as error:
-        raise ValueError(f"not a readable spreadsheet: {error}") from error
-    texts = {name: _as_csv(rows) for name, rows in sheets.items() if rows}
-    fitting = [name for name, text in texts.items() if _has_header(text, target)]
-    if len(fitting) > 1:
-        raise ValueError(
-            f"the sheets {', '.join(map(repr, fitting))} each hold a table; "
-            "choose one with --sheet (sheet= in Python)"
-        )
-    return texts[fitting[0]] if fitting else next(iter(texts.values()), "")
-
-
-def _as_csv(rows: list[list[Any]]) -> str:
-    text = io.StringIO()
-    # A whole number is a float in a sheet; in a column of text it must not become "1.0".
-    whole = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(whole)
-    return text.getvalue()
-
-
-def _has_header(text: str, target: str | None) -> bool:
-    try:
-        find_header(text, target, ",")
-    except ValueError:
-        return False
-    return True
-
-
-def _labelled(frame: pd.DataFrame, target: str, path: StrPath) -> pd.DataFrame:
-    missing = frame[target].isna().to_numpy()
-    unlabelled = frame.attrs.get("unlabelled_rows", 0) + int(np.count_nonzero(missing))
+def _labelled(frame: pd.DataFrame, unlabelled: int, target: str) -> pd.DataFrame:
+    names = frame.columns.tolist()
+    target = names[column_named(target, names)]
+    missing = np.asarray(frame[target].array.isna())
     if missing.all():
-        raise ValueError(f"{path}: no row has a label")
+        raise ValueError("no row has a label")
     if missing.any():
-        frame = frame[~missing]
+        frame, unlabelled = frame[~missing], unlabelled + int(missing.sum())
     if unlabelled:
         rows = "1 row has" if unlabelled == 1 else f"{unlabelled} rows have"
         warnings.warn(f"{rows} no {target!r} and will be left out", stacklevel=3)

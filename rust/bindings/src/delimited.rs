@@ -1,9 +1,12 @@
 //! Bindings for delimited tables.
 
+use std::borrow::Cow;
+
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use spinsift::delimited::{self, Cells, Column, Decimal, Layout};
+use spinsift::delimited::{self, Cells, Decimal, Layout, Levels};
+use spinsift::{Runtime, text::utf8};
 
 use crate::running::Run;
 
@@ -29,22 +32,39 @@ enum ColumnToWrite<'py> {
     Text(Vec<String>, PyReadonlyArray1<'py, i64>),
 }
 
-type Read<'py> = (Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<usize>>, usize);
+/// A `spinsift._core._Columns`.
+#[derive(IntoPyObject)]
+struct Columns<'py, 'a> {
+    numbers: Bound<'py, PyArray1<u64>>,
+    floats: Vec<usize>,
+    integers: Vec<usize>,
+    texts: Vec<Text<'py, 'a>>,
+    lines: Bound<'py, PyArray1<usize>>,
+    unlabelled_rows: usize,
+}
+
+/// A column's position, levels, their spellings, and codes.
+type Text<'py, 'a> =
+    (usize, Vec<Cow<'a, str>>, Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<i64>>);
 
 #[pyfunction]
-fn first_rows(text: &str, separator: char, size: usize) -> Vec<(usize, usize, Vec<String>)> {
-    delimited::first_rows(text, separator as u8, size)
+fn first_rows(
+    text: PyReadonlyArray1<'_, u8>,
+    separator: char,
+    size: usize,
+) -> PyResult<Vec<(usize, Vec<String>)>> {
+    Ok(delimited::first_rows(text.as_slice()?, separator as u8, size, &Runtime::new(1)))
 }
 
 #[pyfunction]
 fn read_delimited<'py>(
-    py: Python<'py>,
-    text: &str,
+    text: PyReadonlyArray1<'py, u8>,
     header: Header,
     decimal: Option<char>,
     text_columns: Vec<usize>,
     run: Run,
-) -> PyResult<Read<'py>> {
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, text) = (text.py(), text.as_slice()?);
     let layout = Layout {
         separator: header.separator as u8,
         decimal: decimal.map(|mark| if mark == ',' { Decimal::Comma } else { Decimal::Point }),
@@ -53,16 +73,20 @@ fn read_delimited<'py>(
         label: header.label,
         text: &text_columns,
     };
-    let table = run.call(py, |runtime| delimited::read(text, &layout, runtime))?;
-    let columns = table.columns.into_iter().map(|column| match column {
-        Column::Integers(values) => values.into_pyarray(py).into_bound_py_any(py),
-        Column::Floats(values) => values.into_pyarray(py).into_bound_py_any(py),
-        Column::Text { levels, spellings, codes } => {
-            let spellings = PyArray1::from_iter(py, spellings.into_iter().map(|kind| kind as u8));
-            (levels, spellings, codes.into_pyarray(py)).into_bound_py_any(py)
-        }
+    let table = run.call(py, |runtime| delimited::read(utf8(text)?, &layout, runtime))?;
+    let texts = table.texts.into_iter().map(|(at, Levels { levels, spellings, codes })| {
+        let spellings = PyArray1::from_iter(py, spellings.into_iter().map(|kind| kind as u8));
+        (at, levels, spellings, codes.into_pyarray(py))
     });
-    Ok((columns.collect::<PyResult<_>>()?, table.lines.into_pyarray(py), table.unlabelled_rows))
+    Columns {
+        numbers: table.numbers.into_pyarray(py),
+        floats: table.floats,
+        integers: table.integers,
+        texts: texts.collect(),
+        lines: table.lines.into_pyarray(py),
+        unlabelled_rows: table.unlabelled_rows,
+    }
+    .into_bound_py_any(py)
 }
 
 #[pyfunction]

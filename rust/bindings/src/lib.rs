@@ -1,6 +1,7 @@
 //! `spinsift._core`: thin functions that unpack arguments, call the core and pack its results.
 
 pub mod arrays;
+mod files;
 pub mod running;
 
 #[cfg(feature = "delimited")]
@@ -18,6 +19,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(running::simd_level, module)?)?;
+    files::register(module)?;
     #[cfg(feature = "delimited")]
     delimited::register(module)?;
     #[cfg(feature = "halftone")]

@@ -1,33 +1,44 @@
 //! Which decimal mark a table uses.
 
+use memchr::memchr;
+
+use super::block::Block;
+use super::cutting::{Cuts, Piece};
 use super::number::{Decimal, number};
-use super::records::Records;
 use crate::{Result, Runtime, invalid};
 
 /// Enough cells that can be read only one way to settle the matter.
 const CONVINCING: usize = 200;
 
 /// The mark that most cells require. `1,234` and `1.234` can be read both ways and decide nothing.
-pub fn decimal_mark(mut records: Records, separator: u8, runtime: &Runtime) -> Result<Decimal> {
-    let text = records.rest();
-    if (separator == b',' && !text.contains('"')) || (separator != b';' && !text.contains(',')) {
+pub fn decimal_mark(pieces: &[Piece], separator: u8, runtime: &Runtime) -> Result<Decimal> {
+    let holds = |piece: &Piece, mark| match mark == separator {
+        true => piece.counts.has_quoted_separator,
+        false => memchr(mark, piece.text).is_some(),
+    };
+    if separator != b';' && !pieces.iter().any(|piece| holds(piece, b',')) {
         return Ok(Decimal::Point);
     }
     let (mut points, mut commas, mut doubtful) = (0, 0, None);
-    let mut cells = Vec::new();
-    while let Some(line) = records.read_row(&mut cells)?
-        && points + commas < CONVINCING
-    {
+    let mut cuts = Cuts::default();
+    'pieces: for piece in pieces.iter().filter(|piece| holds(piece, b',') || holds(piece, b'.')) {
         runtime.check()?;
-        for cell in cells.drain(..).filter(|cell| cell.contains(['.', ','])) {
-            match (number(&cell, Decimal::Point), number(&cell, Decimal::Comma)) {
-                (Some(_), None) => points += 1,
-                (None, Some(_)) => commas += 1,
-                // Semicolons are what a locale with decimal commas writes.
-                (Some(_), Some(_)) if separator == b';' || cell.contains(',') => {
-                    doubtful.get_or_insert((line, cell));
+        let block = Block::new(piece, &mut cuts, runtime)?;
+        for row in block.all_rows() {
+            let (line, cells) = row?;
+            for cell in cells.map(|at| block.cell(at)).filter(|cell| cell.contains(['.', ','])) {
+                match (number(&cell, Decimal::Point), number(&cell, Decimal::Comma)) {
+                    (Some(_), None) => points += 1,
+                    (None, Some(_)) => commas += 1,
+                    // Semicolons are what a locale with decimal commas writes.
+                    (Some(_), Some(_)) if separator == b';' || cell.contains(',') => {
+                        doubtful.get_or_insert_with(|| (line, cell.into_owned()));
+                    }
+                    _ => {}
                 }
-                _ => {}
+            }
+            if points + commas >= CONVINCING {
+                break 'pieces;
             }
         }
     }

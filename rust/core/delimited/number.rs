@@ -1,8 +1,6 @@
 //! What one cell says: nothing, a number as people write them, or a word.
 
-/// Spellings that mean "missing" in any column.
-const MISSING: &[&str] =
-    &["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"];
+use super::cell::MISSING;
 
 /// Spellings, in any letter case, that mean "missing" among numbers but may be a category.
 const NO_NUMBER: &[&str] = &[
@@ -30,51 +28,19 @@ impl Decimal {
     }
 }
 
-pub fn is_missing(cell: &str) -> bool {
-    MISSING.contains(&cell)
-}
-
-/// The value of a cell in a column of numbers: NaN if it is missing, `None` if it is a word.
-#[inline]
+/// The value of a cell in a column of numbers: NaN if it is missing, `None` if it is text.
 pub fn cell_value(cell: &str, decimal: Decimal) -> Option<f64> {
-    number(cell, decimal).or_else(|| {
-        let absent = is_missing(cell) || NO_NUMBER.iter().any(|no| no.eq_ignore_ascii_case(cell));
-        absent.then_some(f64::NAN)
-    })
+    if MISSING.contains(&cell) {
+        return Some(f64::NAN);
+    }
+    let is_absent = || NO_NUMBER.iter().any(|no| no.eq_ignore_ascii_case(cell));
+    number(cell, decimal).filter(|_| !is_code(cell)).or_else(|| is_absent().then_some(f64::NAN))
 }
 
 /// Digits that a float would not keep: `007`, or an integer too long to be exact.
-#[inline]
-pub fn is_code(cell: &str) -> bool {
+fn is_code(cell: &str) -> bool {
     (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0')))
         && cell.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// The value and length of the plain number of at most 15 digits that `text` starts with.
-///
-/// Such digits and their power of ten are both exact floats, so one division rounds correctly.
-#[inline]
-pub fn short_number(text: &[u8], decimal: Decimal) -> Option<(f64, usize)> {
-    const POWERS: [f64; 15] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
-    let mut mantissa = 0_i64;
-    let mut digits_from = |mut at: usize| {
-        while let Some(digit @ b'0'..=b'9') = text.get(at) {
-            mantissa = mantissa.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-            at += 1;
-        }
-        at
-    };
-    let start = usize::from(text.first() == Some(&b'-'));
-    let mark = digits_from(start);
-    let has_fraction = text.get(mark) == Some(&(decimal.mark() as u8));
-    let end = if has_fraction { digits_from(mark + 1) } else { mark };
-    let (whole, fraction) = (mark - start, end - mark - usize::from(has_fraction));
-    if whole == 0 || whole + fraction > 15 || (whole > 1 && text[start] == b'0') {
-        return None;
-    }
-    let magnitude = mantissa as f64 / POWERS[fraction];
-    Some((f64::from_bits(magnitude.to_bits() | (start as u64) << 63), end))
 }
 
 #[inline]
@@ -100,8 +66,10 @@ fn plain_with_comma(cell: &str) -> Option<f64> {
 }
 
 /// A number with grouped thousands, a currency or percent sign, or an accountant's minus.
-#[cold]
 fn decorated(cell: &str, decimal: Decimal) -> Option<f64> {
+    if cell.bytes().any(|byte| byte.is_ascii_alphabetic() && !b"eE".contains(&byte)) {
+        return None;
+    }
     let without_unit = |text| str::trim_matches(text, |c| UNITS.contains(&c) || c.is_whitespace());
     let signed = without_unit(cell);
     let negated = signed

@@ -1,11 +1,9 @@
 //! Writing typed columns as delimited rows.
 
-use std::fmt::Write;
-
 use crate::{Result, Runtime};
 
 const CELLS_A_BLOCK: usize = 1 << 14;
-const NANOS_A_CELL: f64 = 50.0;
+const NANOS_A_CELL: f64 = 20.0;
 
 /// A column to write. NaN and a negative code are written as empty cells.
 pub enum Cells<'a> {
@@ -24,17 +22,17 @@ pub fn write(
 ) -> Result<Vec<String>> {
     let block_rows = CELLS_A_BLOCK / columns.len().max(1) + 1;
     runtime.map((0..rows).step_by(block_rows), CELLS_A_BLOCK as f64 * NANOS_A_CELL, |first| {
+        let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
         let mut text = String::new();
         for row in first..rows.min(first + block_rows) {
             for column in columns {
-                match *column {
-                    Cells::Integers(values) => write!(text, "{}", values[row]),
-                    Cells::Floats(values) if values[row].is_nan() => Ok(()),
-                    Cells::Floats(values) => write!(text, "{:?}", values[row]),
-                    Cells::Text(_, codes) if codes[row] < 0 => Ok(()),
-                    Cells::Text(levels, codes) => text.write_str(&levels[codes[row] as usize]),
-                }
-                .expect("a String takes any text");
+                text.push_str(match *column {
+                    Cells::Integers(values) => integer.format(values[row]),
+                    Cells::Floats(values) if values[row].is_nan() => "",
+                    Cells::Floats(values) => float.format(values[row]),
+                    Cells::Text(_, codes) if codes[row] < 0 => "",
+                    Cells::Text(levels, codes) => &levels[codes[row] as usize],
+                });
                 text.push(separator);
             }
             text.pop();
