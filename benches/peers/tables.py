@@ -84,6 +84,7 @@ def read_others():
     pandas is given the same decoders that spinsift uses: calamine and pyarrow.
     """
     import pyarrow.parquet
+    from python_calamine import load_workbook
 
     pyarrow.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as folder:
@@ -96,7 +97,7 @@ def read_others():
             {"pandas": lambda: pd.read_excel(book, engine="calamine")},
             floor=(
                 "calamine",
-                lambda: CalamineWorkbook.from_path(book).get_sheet_by_index(0).to_python(),
+                lambda: load_workbook(book).get_sheet_by_index(0).to_python(),
             ),
         )
         compare(
