@@ -45,6 +45,8 @@ def with_gaps(values):
         pd.to_timedelta(pd.Series(with_gaps(COUNTS), dtype=float), unit="h"),
         pl.Series(with_gaps(COUNTS.tolist())),
         pl.Series(with_gaps(COUNTS.tolist())).cast(pl.Decimal(9, 2)),
+        pl.Series(with_gaps(COUNTS.tolist()), dtype=pl.Int128),
+        pl.Series(with_gaps(COUNTS.tolist()), dtype=pl.UInt128),
         pl.Series(with_gaps(DAYS)),
         pl.Series(with_gaps(DAYS)).cast(pl.Datetime("ms", "UTC")),
         pl.Series(with_gaps([day - DAYS[0] for day in DAYS])),
@@ -65,6 +67,8 @@ WORDS = with_gaps(["low", "mid", "high"][count // 9] for count in COUNTS.tolist(
     [
         *(pd.DataFrame({"x": WORDS}, dtype=kind) for kind in [object, "string", "category"]),
         *(pl.Series(WORDS, dtype=kind).to_frame() for kind in [pl.String, pl.Categorical]),
+        pl.Series(WORDS).to_frame().to_arrow(),
+        pl.Series(WORDS, dtype=pl.Categorical).to_frame().to_arrow(),
         pl.Series(WORDS, dtype=pl.Enum(["low", "unused", "mid", "high"])).to_frame(),
         pd.DataFrame({"x": [1 if word == "low" else word for word in WORDS]}),
         pd.DataFrame({"x": [word and [word] for word in WORDS]}),
@@ -93,6 +97,12 @@ def test_odd_arrays_read_as_their_values():
     np.testing.assert_array_equal(f_ratio(masked, Y), f_ratio(masked.filled(np.nan), Y))
 
 
+@pytest.mark.parametrize("kind", [pl.Int128, pl.UInt64])
+def test_integers_that_share_no_numpy_type_are_numbers(kind):
+    frame = pl.DataFrame({"wide": pl.Series(COUNTS).cast(kind), "signed": -COUNTS})
+    np.testing.assert_allclose(f_ratio(frame, Y), f_ratio(np.c_[COUNTS, -COUNTS], Y))
+
+
 def test_large_numeric_tables_are_not_copied():
     X = RNG.normal(size=(5000, 4))
     by_column = pd.DataFrame({name: X[:, at].copy() for at, name in enumerate("abcd")}, copy=False)
@@ -106,6 +116,8 @@ def test_a_word_among_measurements_is_named(kind):
     frame = pd.DataFrame({"weight": [*RNG.normal(size=50), "?"]}).astype(kind)
     with pytest.raises(ValueError, match=r"'weight' of X holds numbers, but '\?' in row 50"):
         encode_table(frame)
+    with pytest.raises(ValueError, match="in row 50"):
+        encode_table(pl.from_pandas(frame.astype(str)))
 
 
 def test_identifiers_are_found_and_measurements_are_not():
@@ -135,6 +147,8 @@ def test_identifiers_are_found_and_measurements_are_not():
         "empty": "constant",
         "one": "constant",
     }
+    with pytest.warns(UserWarning, match=r"\(s\) 'counter', 'countdown', 'in_a_fold', which"):
+        table.warn_of_counters(table.set_aside(Run("")))
 
 
 @pytest.mark.parametrize(
@@ -145,6 +159,8 @@ def test_identifiers_are_found_and_measurements_are_not():
         ([0.5, 1.5, 0.5], 2),
         ([3.0, 7.0, 9.0, 3.0], 3),
         (np.arange(260) % 26, 26),
+        (np.tile(np.int8([-100, 100, 3]), 50), 3),
+        (np.uint64([2**64 - 1, 0, 2**63] * 2), 3),
         (pd.Series(np.arange(90) % 30 * 1.5, dtype="category"), 30),
         (pl.Series(["x", "y", "x"]), 2),
         (pd.DataFrame({"y": [1, 2, 1]}), 2),

@@ -88,7 +88,8 @@ def other_frame_blocks(frame: Any) -> Iterator[Block]:
     import narwhals as nw
 
     names, is_short = frame.columns, len(frame) < _ROWS_WORTH_A_VIEW
-    numeric = set(frame.select(nw.selectors.numeric()).columns if is_short else ())
+    plain = nw.selectors.numeric() - nw.selectors.by_dtype(nw.Decimal, nw.Int128, nw.UInt128)
+    numeric = set(frame.select(plain).columns if is_short else ())
     for is_numeric, columns in _runs(name in numeric for name in names):
         if is_numeric:
             part = frame if len(columns) == len(names) else frame[:, columns.start : columns.stop]
@@ -112,7 +113,14 @@ def _other_column(column: Any) -> Block:
     dtype = column.dtype
     if dtype.is_nested():
         return _array_column(np.fromiter(column.to_list(), object), column.name)
-    if dtype.is_decimal() or (dtype.is_boolean() and column.null_count()):
+    if dtype in (nw.String, nw.Categorical, nw.Enum) and column.null_count() < len(column):
+        column = column.cast(nw.String)
+        found = column.unique().drop_nulls().sort().to_list()
+        codes = column.replace_strict(found, list(range(len(found))), return_dtype=nw.Int32)
+        return _strings(codes.fill_null(-1).to_numpy(), found, column.name)
+    if dtype in (nw.Decimal, nw.Int128, nw.UInt128) or (
+        dtype == nw.Boolean and column.null_count()
+    ):
         return Block(_readable(column.cast(nw.Float64).to_numpy()))
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
         return Block(_readable(column.to_numpy()))
@@ -182,36 +190,37 @@ def _pandas_column(column: Any, name: object) -> Block:
     if content == "complex":
         raise ValueError(f"Complex data not supported: column {name!r} of X holds complex numbers")
     if content == "string":
-        return _strings(column, name)
+        return _strings(*column.factorize(sort=True), name)
     if len({cell for cell in column if isinstance(cell, numbers.Real)}) > _NUMBERS_OF_A_MEASUREMENT:
-        _refuse_words(column, [isinstance(cell, str) for cell in column], name)
+        for row, cell in enumerate(column):
+            if isinstance(cell, str):
+                raise _stray_word(cell, row, name)
     return _categories(*column.map(str, na_action="ignore").factorize(sort=True))
 
 
-def _strings(column: Any, name: object) -> Block:
+def _strings(codes: NDArray[Any], found: Any, name: object) -> Block:
     """Categories, unless they are many and spell decimals. Whole numbers may well be codes."""
-    import pandas as pd
-
-    codes, found = column.factorize(sort=True)
     if len(found) > _NUMBERS_OF_A_MEASUREMENT and _DECIMAL.fullmatch(found[len(found) // 2]):
-        values = pd.to_numeric(found.to_numpy(object), errors="coerce")
+        import pandas as pd
+
+        values = pd.to_numeric(np.asarray(found, object), errors="coerce")
         if np.isnan(values).sum() <= _MOST_STRAY_WORDS:
-            _refuse_words(column, np.isnan(values)[codes] & (codes >= 0), name)
+            for row in np.flatnonzero(np.isnan(values)[codes] & (codes >= 0)):
+                raise _stray_word(found[codes[row]], row, name)
             return Block(np.append(values, np.nan)[codes])
     return _categories(codes, found)
 
 
-def _refuse_words(column: Any, is_word: Any, name: object) -> None:
+def _stray_word(word: str, row: int, name: object) -> ValueError:
     """One word among measurements would make a category of each of them."""
-    for row in np.flatnonzero(is_word):
-        raise ValueError(
-            f"column {name!r} of X holds numbers, but {column.iloc[row]!r} in row {row}: "
-            "write a missing cell as NaN or None"
-        )
+    return ValueError(
+        f"column {name!r} of X holds numbers, but {word!r} in row {row}: "
+        "write a missing cell as NaN or None"
+    )
 
 
 def _categories(codes: NDArray[np.intp], found: Any) -> Block:
     """Take codes in sorted order, which the order of rows cannot change, and put missing last."""
-    missing = codes < 0
-    codes = np.where(missing, len(found), codes).astype(np.int32)
+    missing, codes = codes < 0, codes.astype(np.int32)
+    codes[missing] = len(found)
     return Block(codes, len(found) + bool(missing.any()))

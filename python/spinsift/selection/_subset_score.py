@@ -15,8 +15,6 @@ from spinsift.selection._evaluation import Evaluation, plan_evaluation, wants_cl
 from spinsift.selection._scoring import Scoring
 from spinsift.selection._table import as_tabular, encode_table, encode_target
 
-_MOST_NAMED_COLUMNS = 10
-
 
 def subset_score(
     X: Any,
@@ -116,10 +114,9 @@ def _score(X: Any, evaluation: Evaluation, estimator: Any, columns: list[int], r
         return validation.score(estimator, columns)
     score, skipped = _core.score_all_features(criterion, run)
     if skipped:
-        names = [evaluation.table.name(columns[index]) for index in skipped[:_MOST_NAMED_COLUMNS]]
         warnings.warn(
             f"{type(estimator).__name__} left out {len(skipped)} constant or singular column(s): "
-            f"{', '.join(names)}{', ...' if len(skipped) > len(names) else ''}",
+            f"{evaluation.table.listing([columns[index] for index in skipped])}",
             stacklevel=3,
         )
     return score

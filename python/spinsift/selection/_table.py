@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import sys
+import warnings
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,9 @@ MAX_COLUMNS = 50_000_000
 _FEWEST_IDENTIFIED_ROWS = 10
 #: Whole numbers with more distinct values than this are classes only if they look like codes.
 _MOST_PLAIN_CLASSES = 20
+#: This many of a target's first values usually show that it is continuous.
+_GLANCE = 64
+_MOST_NAMED_COLUMNS = 10
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|idx|index|row([ _.-]?(id|no|num|number))?|unnamed: 0)"
@@ -49,6 +53,11 @@ class Table:
     def name(self, column: int) -> str:
         """A column as a message should call it."""
         return str(column) if self.names is None else repr(self.names[column])
+
+    def listing(self, columns: Sequence[int]) -> str:
+        """The first few of some columns, for a message."""
+        names = ", ".join(map(self.name, columns[:_MOST_NAMED_COLUMNS]))
+        return names + (", ..." if len(columns) > _MOST_NAMED_COLUMNS else "")
 
     def placed_blocks(self) -> Iterator[tuple[int, Block]]:
         """Each block with its first column."""
@@ -82,19 +91,41 @@ class Table:
                 found.update(column for column in inside if _is_key(cells[:, column - start]))
         return sorted(found)
 
-    def set_aside(self, run: Run) -> dict[int, str]:
-        """Map unusable columns to ``"constant"`` or ``"identifier"``, and refuse an infinity.
-
-        This reads every cell.
-        """
+    def survey(self, run: Run) -> list[int]:
+        """Read every cell, refuse an infinity, and return the constant columns."""
         findings = _core.survey_columns(self, run)
         for column in np.flatnonzero(findings == _INFINITE).tolist():
             raise ValueError(
                 f"column {self.name(column)} of X holds infinity: "
                 "replace it with a number, or with NaN to mean missing"
             )
-        reasons = dict.fromkeys(np.flatnonzero(findings == _CONSTANT).tolist(), "constant")
+        return np.flatnonzero(findings == _CONSTANT).tolist()
+
+    def set_aside(self, run: Run) -> dict[int, str]:
+        """Map unusable columns to ``"constant"`` or ``"identifier"``, after a :meth:`survey`."""
+        reasons = dict.fromkeys(self.survey(run), "constant")
         return dict(sorted((dict.fromkeys(self.identifiers(), "identifier") | reasons).items()))
+
+    def warn_of_counters(self, skipped: Mapping[int, str]) -> None:
+        """Warn, from a selector's ``fit``, of skipped columns that may be measurements after all.
+
+        A year or a dose can count the rows. A constant, a different string in each row or a column
+        called ``id`` is no loss.
+        """
+        counters = [at for at, reason in skipped.items() if reason == "identifier"]
+        if counters:
+            is_category, names = self.categorical(), self.names
+            counters = [
+                at
+                for at in counters
+                if not (is_category[at] or (names is not None and _is_identifier_name(names[at])))
+            ]
+        if counters:
+            warnings.warn(
+                f"left out column(s) {self.listing(counters)}, which only count the rows. "
+                "If one is a measurement, name it in fixed_features",
+                stacklevel=3,
+            )
 
 
 @dataclass(frozen=True)
@@ -133,6 +164,8 @@ def is_pandas(X: Any) -> bool:
 
 def is_frame(X: Any) -> bool:
     """Whether ``X`` is a DataFrame of any library."""
+    if isinstance(X, np.ndarray):
+        return False
     import narwhals as nw
 
     return is_pandas(X) or nw.dependencies.is_into_dataframe(X)
@@ -172,13 +205,13 @@ def encode_target(y: Any, n_rows: int, *, classes: bool | None = None) -> Target
         if classes is False:
             raise ValueError(f"y must hold numbers for regression, not {values[0]!r}")
         return _class_target(*_distinct_labels(values))
-    if classes is not False:
-        found, counts = np.unique(values, return_counts=True)
-        is_category = str(getattr(y, "dtype", "")) == "category"
-        if classes and len(found) > 2 and not is_category and not _is_whole(found):
+    is_category = str(getattr(y, "dtype", "")) == "category"
+    if classes or (classes is None and (is_category or not _is_continuous(values[:_GLANCE]))):
+        found, labels = _distinct_labels(values)
+        if classes and not is_category and _is_continuous(found):
             raise ValueError("Unknown label type: continuous. A classifier needs classes in y")
-        if classes or is_category or _look_like_classes(found, counts):
-            return _class_target(found, np.searchsorted(found, values))
+        if classes or is_category or _look_like_classes(found, labels):
+            return _class_target(found, labels)
     if values.min() == values.max():
         raise ValueError(f"y is {values[0]} in all {n_rows} sample(s): there is nothing to predict")
     return Target(np.array(values, np.float64), None)
@@ -221,13 +254,23 @@ def _refuse_gaps(gaps: NDArray[np.bool_]) -> None:
         )
 
 
-def _distinct_labels(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    if values.dtype.kind != "O":
-        return np.unique(values, return_inverse=True)
-    import pandas as pd
+def _distinct_labels(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The sorted distinct values, and the index of each value among them."""
+    if values.dtype.kind == "O":
+        import pandas as pd
 
-    labels, found = pd.factorize(values, sort=True)
-    return found, labels
+        labels, found = pd.factorize(values, sort=True)
+        return found, labels
+    if values.dtype.kind in "biuf":
+        low, high = int(values.min()), int(values.max())
+        if max(high, -low) <= len(values) and _is_whole(values):  # these need no sorting
+            offsets = np.subtract(values, low, dtype=np.intp, casting="unsafe")
+            is_found = np.zeros(high - low + 1, bool)
+            is_found[offsets] = True
+            found = (np.flatnonzero(is_found) + low).astype(values.dtype)
+            return found, offsets if is_found.all() else (is_found.cumsum() - 1)[offsets]
+    found = np.unique(values)
+    return found, np.searchsorted(found, values)
 
 
 def _class_target(found: NDArray[Any], labels: NDArray[np.intp]) -> Target:
@@ -244,13 +287,19 @@ def _class_target(found: NDArray[Any], labels: NDArray[np.intp]) -> Target:
     return Target(labels.astype(np.uint32), found)
 
 
-def _look_like_classes(found: NDArray[Any], counts: NDArray[np.intp]) -> bool:
+def _is_continuous(values: NDArray[Any]) -> bool:
+    return not _is_whole(values) and len(np.unique(values)) > 2
+
+
+def _look_like_classes(found: NDArray[Any], labels: NDArray[np.intp]) -> bool:
     if len(found) <= 2:
         return True
-    if not _is_whole(found) or counts.max() == 1:
+    if not _is_whole(found) or len(found) == len(labels):
         return False
-    are_codes = found[0] in (0, 1) and found[-1] - found[0] == len(found) - 1 and counts.min() > 1
-    return len(found) <= _MOST_PLAIN_CLASSES or bool(are_codes)
+    if len(found) <= _MOST_PLAIN_CLASSES:
+        return True
+    are_codes = found[0] in (0, 1) and found[-1] - found[0] == len(found) - 1
+    return bool(are_codes and np.bincount(labels).min() > 1)
 
 
 def _is_whole(values: NDArray[Any]) -> bool:
