@@ -6,7 +6,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use rand::RngExt;
 use spinsift::motifs::alphabet::Alphabet;
 use spinsift::motifs::log_odds::LogOdds;
-use spinsift::motifs::scan::Scanner;
+use spinsift::motifs::scan::{Query, scan};
 use spinsift::motifs::sequences::Sequences;
 use spinsift::{Runtime, random};
 
@@ -30,17 +30,17 @@ fn random_motif(alphabet: Alphabet) -> LogOdds {
 fn scanning(criterion: &mut Criterion) {
     let runtime = Runtime::new(1);
     for alphabet in [Alphabet::Dna, Alphabet::Protein] {
-        let (texts, motif) = (random_texts(alphabet), random_motif(alphabet));
+        let (texts, log_odds) = (random_texts(alphabet), random_motif(alphabet));
+        let queries = [Query { log_odds, both_strands: alphabet.is_nucleic() }];
         let encode = || Sequences::encode(black_box(&texts), alphabet, false, &runtime).unwrap();
-        let prepare =
-            || Scanner::new(black_box(&motif), alphabet.is_nucleic(), 1e-4, &runtime).unwrap();
-        let (sequences, scanner) = (encode(), prepare());
+        let search = |sequences| scan(black_box(&queries), sequences, 1e-4, &runtime).unwrap();
+        let (sequences, none) = (encode(), Sequences::from_codes(alphabet, &[[]]).unwrap());
 
         let mut group = criterion.benchmark_group(format!("{alphabet:?}"));
-        group.bench_function("p-values", |bencher| bencher.iter(prepare));
+        group.bench_function("p-values", |bencher| bencher.iter(|| search(&none)));
         group.throughput(Throughput::Elements((COUNT * LENGTH) as u64));
         group.bench_function("encode", |bencher| bencher.iter(encode));
-        group.bench_function("scan", |bencher| bencher.iter(|| scanner.scan(&sequences, &runtime)));
+        group.bench_function("scan", |bencher| bencher.iter(|| search(&sequences)));
         group.finish();
     }
 }

@@ -1,13 +1,10 @@
-import math
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binom
 
 from spinsift.motifs import Motif, best_match, central_enrichment, discover
-from spinsift.motifs._peaks import _log10_binomial_tail
+from tests.reference import scanning as reference
 
 SITE = "GATGACTCATCC"
 
@@ -53,11 +50,17 @@ def test_centrality_needs_the_sequences_that_were_searched():
         central_enrichment(Motif(motif.matrix), sequences)
 
 
-@given(st.integers(1, 300), st.floats(0.1, 0.99), st.floats(0, 1))
-def test_the_binomial_tail_is_scipys(trials, chance, excess):
-    successes = min(math.floor(trials * (chance + excess * (1 - chance)) + 1.01), trials)
-    expected = binom.logsf(successes - 1, trials, chance) / math.log(10)
-    assert _log10_binomial_tail(successes, trials, chance) == pytest.approx(expected, rel=1e-6)
+@given(st.integers(0, 999), st.sampled_from([3, 15, 60]), st.sampled_from(["", "N", "-", "N-"]))
+def test_centrality_is_the_references(seed, spread, others):
+    rng = np.random.default_rng(seed)
+
+    def flank():
+        return "".join(rng.choice(list("ACGT" * 8 + others), 9 + rng.integers(spread)))
+
+    sequences = [flank() + (SITE + flank()) * rng.choice([1, 1, 1, 2]) for _ in range(12)]
+    (motif,) = discover(sequences, width=len(SITE), max_motifs=1, max_pvalue=1, site_model="anr")
+    expected = reference.central_enrichment(motif.sites, sequences, motif.width)
+    assert central_enrichment(motif, sequences) == pytest.approx(expected)
 
 
 def correlation(query, target, offset):

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.stats import binom
 
 COMPLEMENT = str.maketrans("ACGTacgt", "TGCAtgca")
 
@@ -55,3 +56,24 @@ def scan(matrix, background, letters, sequences, max_pvalue, both_strands):
                 if pvalue <= max_pvalue * (1 + 1e-12):
                     rows.append((index, places[0], places[-1] + 1, strand, word, bits, pvalue))
     return rows
+
+
+def central_enrichment(sites, sequences, width):
+    """(log10 p-value, region, observed, expected) of the best of some growing central regions."""
+    texts = [sequence.replace("-", "") for sequence in sequences]
+    found, possible = [], []
+    for site in sites.loc[sites.groupby("sequence").score.idxmax()].itertuples():
+        text = texts[site.sequence]
+        start = len(sequences[site.sequence][: site.start].replace("-", ""))
+        starts = [at for at in range(len(text) - width + 1) if "N" not in text[at : at + width]]
+        found.append(abs(2 * start + width - len(text)) // 2)
+        possible.append(abs(2 * np.array(starts) + width - len(text)) // 2)
+    reaches = {min(int(1.4**step) - 1, max(map(len, texts)) // 2) for step in range(50)}
+    tests = []
+    for reach in reaches:
+        observed = sum(distance <= reach for distance in found)
+        expected = sum((distances <= reach).mean() for distances in possible)
+        tail = binom.logsf(observed - 1, len(found), expected / len(found)) / math.log(10)
+        tests.append((tail if observed > expected + 1e-6 else 0, 2 * reach + 1, observed, expected))
+    tail, *counts = min(tests)
+    return min(tail + math.log10(len(reaches)), 0), *counts

@@ -1,26 +1,26 @@
 """What the commands ``motifs`` and ``scan`` print and write."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from spinsift.cli._terminal import describe, note, say_table
-from spinsift.io._motifs import write_motifs
 from spinsift.io._output import check_outputs, write_text
-from spinsift.io._report import render_report
-from spinsift.io._sites import bed_rows, table_rows, write_rows
-from spinsift.motifs._motif import Motif
-from spinsift.motifs._sequences import Sequences
-from spinsift.motifs._sites import SiteTable, site_columns
+
+if TYPE_CHECKING:
+    from spinsift.motifs._motif import Motif
+    from spinsift.motifs._sequences import Sequences
+    from spinsift.motifs._sites import Column, SiteTable
 
 _MEME, _JASPAR, _SITES, _BED = "motifs.meme", "motifs.jaspar", "sites.tsv", "sites.bed"
 _REPORT = "report.html"
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(NamedTuple):
     """Motifs, each with its sites and what to say of it."""
 
     motifs: Sequence[Motif]
@@ -38,11 +38,16 @@ class Results:
         if rows:
             say_table(["motif", *labels], rows)
 
-    def write(self, folder: Path, title: str, notes: Sequence[str]) -> None:
-        """Write the motifs and their sites, and last the report."""
+    def write(
+        self, folder: Path, columns: Mapping[str, Column], title: str, notes: Sequence[str]
+    ) -> None:
+        """Write the motifs, the ``columns`` of all their sites, and last the report."""
+        from spinsift.io._motifs import write_motifs
+        from spinsift.io._report import render_report
+        from spinsift.io._sites import bed_rows, table_rows, write_rows
+
         write_motifs(self.motifs, folder / _MEME)
         write_motifs(self.motifs, folder / _JASPAR)
-        columns = site_columns(self.tables, [motif.name for motif in self.motifs])
         write_rows(table_rows(columns), folder / _SITES)
         write_rows(bed_rows(columns, self.sequences), folder / _BED)
         with optional(folder, [_REPORT]):

@@ -100,22 +100,22 @@ def motifs(
     Finding none is not an error.
     """
     _drop_unused(options, sampler)
+    from spinsift import io
     from spinsift.cli import _spikes
     from spinsift.cli._motif_results import check_folder, file_name, noting
-    from spinsift.io import read_fasta, read_motifs
     from spinsift.motifs import discover
     from spinsift.motifs._sequences import PROTEIN, as_sequences
 
     inputs = [fasta, options.get("control"), known]
     check_folder(output, inputs, force, _spikes.FILES if sampler else ())
-    records = read_fasta(fasta, encoding=encoding)
-    library = None if known is None else read_motifs(known, encoding=encoding)
+    records = io.read_fasta(fasta, encoding=encoding)
+    library = None if known is None else io.read_motifs(known, encoding=encoding)
     if library:
         alphabet = as_sequences(records, options["alphabet"]).alphabet
         if (library[0].alphabet == PROTEIN) != (alphabet == PROTEIN):
             raise ValueError(f"only one of {fasta} and {known} is of protein, so none can match")
     if options.get("control") is not None:
-        options["control"] = read_fasta(options["control"], encoding=encoding)
+        options["control"] = io.read_fasta(options["control"], encoding=encoding)
     with noting() as notes:
         if sampler:
             run, raster = _spikes.sample(records, record_spikes=output is not None, **options)
@@ -131,7 +131,10 @@ def motifs(
         results = _described(found, records, library, options)
         try:
             if output is not None:
-                results.write(output, f"Motifs in {file_name(fasta)}", notes)
+                from spinsift.io._sites import motif_columns
+
+                title = f"Motifs in {file_name(fasta)}"
+                results.write(output, motif_columns(results.motifs), title, notes)
                 if sampler:
                     _spikes.write(run, raster, output)
         finally:

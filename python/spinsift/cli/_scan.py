@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,18 +67,17 @@ def scan(
     from spinsift._runtime import Run
     from spinsift.cli._motif_results import Results, check_folder, file_name, noting
     from spinsift.io import read_fasta, read_motifs
-    from spinsift.io._report import summary
     from spinsift.io._sites import table_rows
     from spinsift.motifs._scan import scan_motifs
     from spinsift.motifs._sequences import as_sequences
-    from spinsift.motifs._sites import site_columns
+    from spinsift.motifs._sites import repeated
 
     check_folder(output, [motif_file, fasta], force)
     motifs = _chosen(read_motifs(motif_file, encoding=encoding), names, motif_file)
     records = read_fasta(fasta, encoding=encoding)
     sequences = as_sequences(records, motifs[0].alphabet, mask_lowercase=mask_lowercase)
     with noting() as notes:
-        tables = scan_motifs(
+        sites, counts = scan_motifs(
             motifs,
             sequences,
             max_site_pvalue=max_site_pvalue,
@@ -85,12 +85,17 @@ def scan(
             strands=strands,
             run=Run("scanning", n_jobs=n_jobs, progress=progress),
         )
+        columns = sites.columns(repeated([motif.name for motif in motifs], counts))
         if output is None:
-            for rows in table_rows(site_columns(tables, [motif.name for motif in motifs])):
+            for rows in table_rows(columns):
                 click.echo(rows.encode(), nl=False)
             return
+        from spinsift.io._report import summary
+
+        tables = [sites[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
         results = Results(motifs, tables, list(map(summary, motifs, tables)), sequences)
-        results.write(output, f"Sites of {file_name(motif_file)} in {file_name(fasta)}", notes)
+        title = f"Sites of {file_name(motif_file)} in {file_name(fasta)}"
+        results.write(output, columns, title, notes)
     results.say()
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from spinsift import io, motifs, plot
 from spinsift._checks import check_integer
 from spinsift.cli._motif_results import optional
-from spinsift.plot._axes import new_figure, save_figure
 
 if TYPE_CHECKING:
     from spinsift.motifs._sequences import Records
@@ -33,6 +32,8 @@ def sample(
 
 def write(run: motifs.SamplerRun, sequence: int, folder: Path) -> None:
     """Write the sites called from spikes, one sequence's spikes, and a map of each statistic."""
+    from spinsift.plot._axes import new_figure, save_figure
+
     io.write_table(run.spike_sites(), folder / _SITES)
     with optional(folder, _FIGURES):
         figure = new_figure((8, 8))

@@ -9,7 +9,8 @@ from spinsift._checks import check_integer
 from spinsift._runtime import Run
 from spinsift.io._input import read_text
 from spinsift.io._output import StrPath, replacing
-from spinsift.motifs._sequences import Records, SequencesLike, as_sequences
+from spinsift.motifs._sequences import DNA, Records, SequencesLike, as_sequences
+from spinsift.motifs._strings import Strings
 
 _NO_RESIDUE = re.compile(r"[^A-Za-z*?.~\s-]")
 
@@ -48,16 +49,17 @@ def read_fasta(path: StrPath, *, encoding: str | None = None) -> Records:
     >>> len(records), records[0].id, len(records[0].seq)
     (300, 'peak1', 200)
     """
-    with Run("reading", progress=False) as run:
-        headers, texts, stray = _core.parse_fasta(read_text(path, encoding), run)
+    run = Run("reading", progress=False)
+    headers, texts, stray = _core.parse_fasta(read_text(path, encoding).encode(), run)
+    records = Records(Strings(*headers), Strings(*texts))
     if stray is not None:
         number, line = stray
-        if headers:
+        if records:
             raise ValueError(f"{path}, line {number}: {_what_is_wrong(line)}")
         raise ValueError(f"{path} is not a FASTA file: {_what_it_is(line)}")
-    if not headers:
+    if not records:
         raise ValueError(f"{path} holds no sequences")
-    return Records(headers, texts)
+    return records
 
 
 def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 60) -> None:
@@ -79,20 +81,13 @@ def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 6
     Record(description='one', seq='ACGT')
     """
     length = check_integer("line_length", line_length, 1)
-    gathered = as_sequences(sequences)
-    labels = gathered.labels or [""] * len(gathered)
-    lines = []
-    for index, (label, text) in enumerate(zip(labels, gathered.texts, strict=True)):
-        if not text.encode().isalpha():
-            if foreign := _NO_RESIDUE.search(text):
-                raise ValueError(f"sequence {index} holds {foreign[0]!r}, which is no residue")
-            text = "".join(text.split())
-        lines.append(f">{' '.join(label.splitlines()) or index}")
-        for start in range(0, len(text), length):
-            lines.append(text[start : start + length])
-    data = "\n".join([*lines, ""]).encode()
+    given, run = as_sequences(sequences, DNA), Run("writing", progress=False)
     with replacing(path) as file:
-        file.write(gzip.compress(data, 6) if Path(path).suffix.lower() == ".gz" else data)
+        if Path(path).suffix.lower() != ".gz":
+            _core.write_fasta(given.labels, given.texts, length, file, run)
+            return
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            _core.write_fasta(given.labels, given.texts, length, packed, run)
 
 
 def _what_is_wrong(line: str) -> str:

@@ -6,20 +6,15 @@ import warnings
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spinsift import _core
-from spinsift.motifs._motif import Motif, check_background
+from spinsift._runtime import Run
+from spinsift.motifs._motif import Motif, check_background, parsed_motifs
 from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN
 
-_MOTIF = re.compile(r"\n[ \t]*MOTIF[ \t](.*)")
-_MATRIX = re.compile(r"letter-probability matrix:?(.*)((?:\n\s*+[\d.].*)*+)")
-_FIELD = re.compile(r"(\w+)\s*=\s*(\S+)")
-_BACKGROUND = re.compile(r"Background letter frequencies.*\n((?:\s*[A-Za-z]\s+[\d.][\d.eE+-]*)*)")
-_STRANDS = ("forward", "both")
+_BACKGROUND = r"Background letter frequencies.*\n((?:\s*[A-Za-z]\s+[\d.][\d.eE+-]*)*)"
 
-# The error of a probability with two decimals, and what a frequency of "0.000" stands for.
-_ROUNDING = 0.0051
+# What a frequency of "0.000" stands for.
 _ROUNDED_TO_ZERO = 1e-4
 
 
@@ -32,42 +27,22 @@ def parse_meme(text: str) -> list[Motif]:
     """Return the motifs of a MEME file."""
     if text.lstrip().startswith("<"):
         raise ValueError("this is MEME's HTML or XML output; give its text output instead")
-    header, *parts = _MOTIF.split(f"\n{text}")
+    header, entries = _core.parse_meme(text, Run("reading", progress=False))
     alphabet, by_letter = _alphabet(header), _background(header)
     if alphabet is None and by_letter and "".join(by_letter) in ALPHABETS.values():
         alphabet = "".join(by_letter)
     background = None if by_letter is None else check_background(by_letter, alphabet or DNA)
     line = re.search(r"^\s*strands:(.*)", header, re.MULTILINE)
-    strands = None if line is None or alphabet == PROTEIN else _STRANDS["-" in line[1]]
-    motifs = []
-    for title, body in zip(parts[::2], parts[1::2], strict=True):
-        # MEME's own output goes on with "width = 18 sites = ..." after the names.
-        name, _, description = " ".join(title.split()).partition(" width =")[0].partition(" ")
-        try:
-            matrix, fields = _matrix(body)
-            motifs.append(
-                Motif(
-                    matrix,
-                    alphabet,
-                    background,
-                    name=name,
-                    description=description,
-                    strands=strands,
-                    n_sites=float(fields.get("nsites", 0)) or None,
-                    log10_pvalue=_log10(fields["P"]) if "P" in fields else None,
-                )
-            )
-        except ValueError as error:
-            raise ValueError(f"motif {name}: {error}") from error
-    return motifs
+    strands = None
+    if line is not None and alphabet != PROTEIN:
+        strands = "both" if "-" in line[1] else "forward"
+    return parsed_motifs(entries, alphabet, background, strands)
 
 
 def format_meme(motifs: Mapping[str, Motif]) -> str:
     """Return the text of a MEME file of motifs by title."""
     first = next(iter(motifs.values()), Motif([[1, 1, 1, 1]], DNA))
-    if not np.allclose(
-        [first.background, *(m.background for m in motifs.values())], first.background
-    ):
+    if not np.allclose([motif.background for motif in (first, *motifs.values())], first.background):
         warnings.warn("a MEME file holds one background; the first motif's is kept", stacklevel=3)
     lines = ["MEME version 4", "", f"ALPHABET= {first.alphabet}", ""]
     if first.alphabet != PROTEIN:
@@ -82,8 +57,7 @@ def format_meme(motifs: Mapping[str, Motif]) -> str:
             # Most readers know only E; P says what the number is.
             fields += " E= {0} P= {0}".format(format_power(motif.log10_pvalue, digits=3))
         lines += ["", f"MOTIF {title}", f"letter-probability matrix: {fields}"]
-        rows = "\n".join([" %.10f" * len(motif.alphabet)] * motif.width)
-        lines.append(rows % tuple(motif.matrix.ravel().tolist()))
+        lines += _core.format_rows(motif.matrix, 1, 10)
     return "\n".join([*lines, "", ""])
 
 
@@ -93,11 +67,6 @@ def format_power(log10: float, digits: int = 1) -> str:
         return "0"
     mantissa, carry = f"{10 ** (log10 % 1):.{digits}e}".split("e")
     return f"{mantissa}e{math.floor(log10) + int(carry):+03d}"
-
-
-def _log10(number: str) -> float:
-    mantissa, _, exponent = number.lower().partition("e")
-    return math.log10(float(mantissa)) + float(exponent or 0) if float(mantissa) else -math.inf
 
 
 def _alphabet(header: str) -> str | None:
@@ -111,24 +80,9 @@ def _alphabet(header: str) -> str | None:
 
 
 def _background(header: str) -> dict[str, float] | None:
-    found = _BACKGROUND.search(header)
+    found = re.search(_BACKGROUND, header)
     if found is None:
         return None
     words = found[1].upper().split()
     pairs = zip(words[::2], words[1::2], strict=True)
     return {letter: float(frequency) or _ROUNDED_TO_ZERO for letter, frequency in pairs}
-
-
-def _matrix(body: str) -> tuple[NDArray[np.float64], dict[str, str]]:
-    found = _MATRIX.search(body)
-    if found is None:
-        raise ValueError("it has no letter-probability matrix; is the file cut short?")
-    fields = dict(_FIELD.findall(found[1]))
-    rows = _core.parse_matrix(found[2])
-    if not len(rows) or len(rows) != int(fields.get("w", len(rows))):
-        raise ValueError(f"its matrix has {len(rows)} rows; is the file cut short?")
-    tolerance = _ROUNDING * rows.shape[1]
-    for number, total in enumerate(map(sum, rows.tolist()), 1):
-        if not 1 - tolerance <= total <= 1 + tolerance:
-            raise ValueError(f"row {number} of its matrix sums to {total:g}, not to 1")
-    return rows, fields

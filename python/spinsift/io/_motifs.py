@@ -8,7 +8,7 @@ from spinsift.io._input import read_text
 from spinsift.io._jaspar import format_jaspar, parse_jaspar
 from spinsift.io._meme import format_meme, is_meme, parse_meme
 from spinsift.io._output import StrPath, write_text
-from spinsift.motifs._motif import Motif
+from spinsift.motifs._motif import Motif, check_motifs
 
 _FORMATTERS = {"meme": format_meme, "jaspar": format_jaspar}
 
@@ -66,9 +66,7 @@ def write_motifs(
     if format is None:
         format = "jaspar" if Path(path).suffix.lower() in (".jaspar", ".pfm") else "meme"
     formatter = _FORMATTERS[check_choice("format", format, _FORMATTERS)]
-    items = list(motifs) if isinstance(motifs, Iterable) else [motifs]
-    if not all(isinstance(item, Motif) for item in items):
-        raise TypeError(f"motifs must be a Motif or a list of them, not {motifs!r:.60}")
+    items = check_motifs("motifs", motifs)
     if len({item.alphabet for item in items}) > 1:
         raise ValueError("motifs in one file must share one alphabet")
     write_text(path, formatter(dict(zip(_titles(items), items, strict=True))))
@@ -86,4 +84,6 @@ def _titles(motifs: list[Motif]) -> list[str]:
 
 
 def _one_word(text: str) -> str:
-    return "_".join("".join(c if c.isprintable() and c != "=" else " " for c in text).split())
+    if not text.isprintable():
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return "_".join(text.replace("=", " ").split())

@@ -1,7 +1,6 @@
 """Where a sequence lies in its genome, as far as its FASTA header settles that."""
 
 import re
-from typing import NamedTuple
 
 _NUMBER = r"\d[\d,]{0,17}(?!\d)"
 
@@ -19,20 +18,12 @@ _REVERSE = re.compile(r"^[\s:_|]?-1?(?![^\s_|:;,])|\(-\)|/rc\b|strand\s*[=:]\s*-
 _PREFIX = re.compile(r"^.+?[_.-](?=chr)")
 
 
-class Region(NamedTuple):
-    """A 0-based, half-open range. A reverse sequence reads from ``end`` back to ``start``."""
+def region_of(header: str, length: int) -> tuple[str, int, bool] | None:
+    """Return a header's chromosome, 0-based start and whether it is of the reverse strand.
 
-    chromosome: str
-    start: int
-    end: int
-    reverse: bool
-
-
-def region_of(header: str, length: int) -> Region | None:
-    """Return the range in a header, if it is as long as the sequence.
-
-    Ranges are written either 0-based and half-open or 1-based and inclusive. The two differ in
-    length by one, so the sequence's length tells which this is.
+    The range in the header must be as long as the sequence. Ranges are written either 0-based and
+    half-open or 1-based and inclusive. The two differ in length by one, so the sequence's length
+    tells which this is.
     """
     for pattern in _RANGES:
         if found := pattern.search(header):
@@ -48,4 +39,4 @@ def region_of(header: str, length: int) -> Region | None:
     if not chromosome.startswith("chr"):
         chromosome = _PREFIX.sub("", chromosome)
     reverse = bool(complement) or (("-" in rest or "/" in rest) and bool(_REVERSE.search(rest)))
-    return Region(chromosome, end - length, end, reverse)
+    return chromosome, end - length, reverse

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -16,17 +17,17 @@ from spinsift import _core
 from spinsift._runtime import Run
 from spinsift.io._cells import as_cell
 from spinsift.io._output import StrPath, replacing
-from spinsift.io._regions import Region, region_of
-from spinsift.motifs._motif import Motif
+from spinsift.io._regions import region_of
+from spinsift.motifs._motif import Motif, check_motifs
 from spinsift.motifs._sequences import PROTEIN, Sequences, SequencesLike, as_sequences
-from spinsift.motifs._sites import Column, Levels, site_columns
+from spinsift.motifs._sites import Column, Levels, SiteTable, repeated, rows_of
+from spinsift.motifs._strings import packed
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # What would split a BED field, make its line a comment, or make it a formula in a spreadsheet.
 _UNSAFE_IN_BED = re.compile(r"""[\s\x00-\x1f\x7f-\x9f]|^[#=@+"-]|^(?=track|browser).""")
-_GAP = re.compile(r"[-.~\s]")
 
 _BED_POINTS_A_BIT = 10
 _MAX_BED_SCORE = 1000
@@ -82,25 +83,36 @@ def table_rows(columns: Mapping[str, Column]) -> Iterator[str]:
     return chain(["\t".join(cells) + "\n"], _delimited(list(cells.values())))
 
 
+def motif_columns(motifs: Sequence[Motif]) -> dict[str, Column]:
+    """Return the sites of discovered motifs, one motif after another."""
+    tables = [motif._site_table for motif in motifs]
+    names = repeated([motif.name for motif in motifs], list(map(len, tables)))
+    return SiteTable.joined(tables).columns(names)
+
+
 def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[str]:
     """Return the sites as pieces of a BED file."""
-    indexes, places = np.unique(columns["sequence"], return_inverse=True)
-    if len(indexes) and not 0 <= indexes[0] <= indexes[-1] < len(sequences):
-        raise ValueError("sites refer to sequences that are not there: give the ones searched")
-    regions, gaps = _regions(sequences, indexes.tolist())
-    start, end = np.array(columns["start"]), np.array(columns["end"])
-    for row in np.flatnonzero(np.isin(places, list(gaps))).tolist():
-        bounds = np.array([start[row], end[row]])
-        start[row], end[row] = bounds - np.searchsorted(gaps[places[row]], bounds)
-    first, last, flipped = np.array([r[1:] for r in regions], np.int64).reshape(-1, 3)[places].T
-    strand, names = columns["strand"], columns.get("motif", columns["text"])
+    sequence, start, end = columns["sequence"], columns["start"], columns["end"]
+    sequences.check_indexes(sequence)
+    has_sites = np.bincount(sequence) > 0
+    indexes, places = np.flatnonzero(has_sites), has_sites.cumsum()[sequence] - 1
+    # A genome has no gaps, so positions in it count residues.
+    owners = np.concatenate([sequence, sequence, indexes])
+    positions = np.concatenate([start, end, sequences.lengths()[indexes]])
+    positions -= _core.gaps_before(sequences.texts, owners, positions, Run("", progress=False))
+    left, right, lengths = np.split(positions, [len(start), 2 * len(start)])
+
+    chromosomes, origins, reversals = _regions(sequences, indexes, lengths)
+    origin, length, flipped = origins[places], lengths[places], reversals[places]
+    left, right = np.where(flipped, [length - right, length - left], [left, right]) + origin
+    strand, names = columns["strand"], columns.get("motif") or columns["text"]
     score = (columns["score"] * _BED_POINTS_A_BIT).round().clip(0, _MAX_BED_SCORE)
     return _delimited(
         [
-            Levels([_as_field(region.chromosome) for region in regions], places),
-            np.where(flipped, last - end, first + start),
-            np.where(flipped, last - start, first + end),
-            Levels([_as_field(name) for name in names.values], names.codes),
+            Levels(list(map(cache(_as_field), chromosomes)), places),
+            np.where(origin < 0, start, left),
+            np.where(origin < 0, end, right),
+            Levels(list(map(_as_field, names.values)), names.codes),
             score.astype(np.int64),
             Levels(strand.values, strand.codes ^ flipped),
         ]
@@ -108,24 +120,24 @@ def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[str]:
 
 
 def _regions(
-    sequences: Sequences, indexes: list[int]
-) -> tuple[list[Region], dict[int, NDArray[np.int64]]]:
-    """Return where these sequences lie, and the gaps of those in a genome, by place in the list."""
-    headers = sequences.labels if sequences.alphabet != PROTEIN else None
-    names = sequences.names_of(range(len(sequences)))
-    uses = Counter(names)
-    regions, gaps, relative, renamed = [], {}, 0, 0
-    for place, index in enumerate(indexes):
-        text, name = sequences.texts[index], names[index]
-        holes = [] if text.encode().isalpha() else [gap.start() for gap in _GAP.finditer(text)]
-        region = region_of(headers[index], len(text) - len(holes)) if headers else None
-        if region is None:
-            relative, renamed = relative + 1, renamed + (uses[name] > 1)
-            region = Region(f"{name}.{index}" if uses[name] > 1 else name, 0, len(text), False)
-        elif holes:
-            gaps[place] = np.array(holes)
-        regions.append(region)
-    if relative:
+    sequences: Sequences, indexes: NDArray[np.int64], lengths: NDArray[np.int64]
+) -> tuple[list[str], NDArray[np.int64], NDArray[np.bool_]]:
+    """Return these sequences' chromosomes, starts and whether they are of the reverse strand.
+
+    One that cannot be placed has its name for a chromosome, and starts at -1.
+    """
+    regions: list[Any] = [None] * len(indexes)
+    if sequences.labels is not None and sequences.alphabet != PROTEIN:
+        regions = list(map(region_of, packed(sequences.labels, indexes), lengths.tolist()))
+    if relative := regions.count(None):
+        names = list(sequences.names_of(np.arange(len(sequences))))
+        uses, renamed = Counter(names), False
+        for place, index in enumerate(indexes.tolist()):
+            if regions[place] is None:
+                name = names[index]
+                if uses[name] > 1:
+                    name, renamed = f"{name}.{index}", True
+                regions[place] = name, -1, False
         warnings.warn(
             f"BED positions are relative to the sequence, not the genome, for {relative} of "
             f"the {len(indexes)} sequences with sites: their headers give no genomic range that "
@@ -133,15 +145,13 @@ def _regions(
             + ("; repeated names are followed by the sequence's index" if renamed else ""),
             stacklevel=4,
         )
-    return regions, gaps
+    chromosomes, starts, flipped = ([region[field] for region in regions] for field in range(3))
+    return chromosomes, np.array(starts, np.int64), np.array(flipped, np.bool_)
 
 
 def _columns_of(sites: Any) -> dict[str, Column]:
     if not hasattr(sites, "columns"):
-        motifs = list(sites) if isinstance(sites, Iterable) else [sites]
-        if not all(isinstance(motif, Motif) for motif in motifs):
-            raise TypeError(f"sites must be motifs or a table of sites, not {sites!r:.60}")
-        return site_columns([m._site_table for m in motifs], [m.name for m in motifs])
+        return motif_columns(check_motifs("sites, unless a table,", sites))
     missing = {"sequence", "start", "end", "strand", "score", "text"}.difference(sites.columns)
     if missing:
         raise ValueError(f"sites lacks the columns {', '.join(sorted(missing))}")
@@ -150,9 +160,9 @@ def _columns_of(sites: Any) -> dict[str, Column]:
     }
     columns["score"] = np.asarray(sites["score"], np.float64)
     columns["strand"] = Levels(["+", "-"], np.asarray(sites["strand"] == "-", np.int64))
-    for label in {"motif", "text"}.intersection(sites.columns):
-        codes, values = sites[label].factorize()
-        columns[label] = Levels(list(map(str, values.tolist())), codes.astype(np.int64))
+    label = "motif" if "motif" in sites.columns else "text"
+    codes, values = sites[label].factorize()
+    columns[label] = Levels(list(map(str, values.tolist())), codes.astype(np.int64))
     return columns
 
 
@@ -162,16 +172,9 @@ def _delimited(columns: list[Column]) -> Iterator[str]:
     count = len(first.codes if isinstance(first, Levels) else first)
     for start in range(0, count, _ROWS_A_BLOCK):
         rows = slice(start, min(start + _ROWS_A_BLOCK, count))
-        block = [_rows_of(column, rows) for column in columns]
-        with Run("writing", progress=False) as run:
-            yield from _core.write_delimited(block, rows.stop - start, "\t", run)
-
-
-def _rows_of(column: Column, rows: slice) -> Column:
-    if not isinstance(column, Levels):
-        return column[rows]
-    codes = column.codes[rows]
-    return Levels(column.values[codes.min() : codes.max() + 1], codes - codes.min())
+        block = [rows_of(column, rows) for column in columns]
+        block = [(list(c.values), c.codes) if isinstance(c, Levels) else c for c in block]
+        yield from _core.write_delimited(block, rows.stop - start, "\t", Run("", progress=False))
 
 
 def _as_text(name: str) -> str:

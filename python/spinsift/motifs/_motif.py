@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from spinsift import _core
 from spinsift._checks import check_positive
 from spinsift.motifs._sequences import ALPHABETS, DNA, PROTEIN, check_alphabet, check_strands
-from spinsift.motifs._sites import NO_SITES, SiteTable, site_frame
+from spinsift.motifs._sites import NO_SITES, SiteTable
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from spinsift._core import _ParsedMotif
 
 # The number of sites that MEME's format assumes of a motif that states none.
 ASSUMED_SITES = 20
@@ -119,7 +121,7 @@ class Motif:
     @property
     def consensus(self) -> str:
         """The likeliest letter at each position."""
-        return "".join(self.alphabet[code] for code in self.matrix.argmax(axis=1).tolist())
+        return "".join([self.alphabet[code] for code in self.matrix.argmax(axis=1).tolist()])
 
     @property
     def information(self) -> NDArray[np.float64]:
@@ -135,7 +137,7 @@ class Motif:
         (0-based, half-open, on the sequence as given), ``strand`` (``+`` or ``-``), ``score`` (log
         odds in bits) and ``text`` (as read along that strand).
         """
-        return site_frame([self._site_table])
+        return self._site_table.frame()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Motif):
@@ -156,21 +158,36 @@ class Motif:
         return f"Motif({', '.join(details)})"
 
 
-def as_motifs(motifs: Any) -> tuple[list[Motif], bool]:
-    """Return a motif, a matrix or some motifs as a list, and whether it was a single one."""
-    if isinstance(motifs, Motif):
-        return [motifs], True
-    if isinstance(motifs, str) or not isinstance(motifs, Iterable):
-        raise TypeError(
-            f"motif must be a Motif, a matrix or a list of motifs, not {motifs!r:.60}; "
-            "read a file with spinsift.io.read_motifs"
-        )
-    items = list(motifs)
-    if not items:
-        raise ValueError("motif is an empty list: there is nothing to look for")
-    if all(isinstance(item, Motif) for item in items):
-        return items, False
-    return [Motif(motifs)], True  # type: ignore[arg-type]
+def check_motifs(argument: str, motifs: Any) -> list[Motif]:
+    """Return one motif or any number of them as a list."""
+    items = list(motifs) if isinstance(motifs, Iterable) else [motifs]
+    if not all(isinstance(item, Motif) for item in items):
+        raise TypeError(f"{argument} must be a Motif or a list of them, not {motifs!r:.60}")
+    return items
+
+
+def parsed_motifs(
+    entries: list[_ParsedMotif],
+    alphabet: str | None = None,
+    background: Any = None,
+    strands: str | None = None,
+) -> list[Motif]:
+    """Return the motifs that the core read from a file with this alphabet, background and strands.
+
+    The core has checked each one's own values, so only the first of a kind is checked here.
+    """
+    motifs, kinds = [], {}
+    for name, description, letters, matrix, n_sites, log10_pvalue in entries:
+        if (kind := (letters, matrix.shape[1])) not in kinds:
+            kinds[kind] = vars(Motif(matrix, letters or alphabet, background, strands=strands))
+        matrix.setflags(write=False)
+        motif = Motif.__new__(Motif)
+        own = vars(motif)
+        own.update(kinds[kind])
+        own["matrix"], own["n_sites"], own["log10_pvalue"] = matrix, n_sites, log10_pvalue
+        own["name"], own["description"] = name or motif.consensus, description
+        motifs.append(motif)
+    return motifs
 
 
 def check_background(background: Any, alphabet: str) -> NDArray[np.float64]:
@@ -192,7 +209,7 @@ def _values_of(motif: Motif) -> list[Any]:
     """Return a motif's fields and those of its sites, as values that compare plainly."""
     table = motif._site_table
     values = [getattr(motif, field.name) for field in fields(motif) if field.name != "_site_table"]
-    values += [table.sequence, table.start, table.reverse, table.name.values]
+    values += [table.sequence, table.start, table.reverse, list(table.name.values)]
     return [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from spinsift import _core
 from spinsift._checks import check_choice, check_positive
 from spinsift._runtime import Progress, Run
 from spinsift.motifs._discover import Discovery
-from spinsift.motifs._motif import ASSUMED_SITES, Motif, as_motifs, check_background
+from spinsift.motifs._motif import ASSUMED_SITES, Motif, check_background
 from spinsift.motifs._sequences import (
     PROTEIN,
     RNA,
@@ -21,10 +22,9 @@ from spinsift.motifs._sequences import (
     SequencesLike,
     as_sequences,
     check_strands,
-    detect_alphabet,
     warn_of_skipped,
 )
-from spinsift.motifs._sites import SiteTable, site_frame
+from spinsift.motifs._sites import NO_SITES, SiteTable, repeated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,9 +99,9 @@ def scan(
     1         1      1      -  AAG  0.015625
     """
     if isinstance(motif, Discovery) and not motif:
-        return site_frame([], []).assign(pvalue=np.empty(0))
-    motifs, is_single = as_motifs(motif)
-    found = scan_motifs(
+        return replace(NO_SITES, pvalue=np.empty(0)).frame(repeated([], []))
+    motifs, is_single = _as_motifs(motif)
+    sites, counts = scan_motifs(
         motifs,
         as_sequences(sequences, motifs[0].alphabet, mask_lowercase=mask_lowercase),
         max_site_pvalue=max_site_pvalue,
@@ -109,7 +109,8 @@ def scan(
         strands=strands,
         run=Run("scanning", n_jobs=n_jobs, progress=progress),
     )
-    return site_frame(found, None if is_single else [motif.name for motif in motifs])
+    names = None if is_single else repeated([motif.name for motif in motifs], counts)
+    return sites.frame(names, copy=False)
 
 
 def scan_motifs(
@@ -120,10 +121,10 @@ def scan_motifs(
     background: Any,
     strands: str | None,
     run: Run,
-) -> list[SiteTable]:
-    """Return the sites of each motif, without making DataFrames of them."""
+) -> tuple[SiteTable, list[int]]:
+    """Return the sites of one motif after another, and how many each has."""
     threshold = check_positive("max_site_pvalue", max_site_pvalue, 1)
-    written_in = detect_alphabet(sequences.texts)
+    written_in = _core.detect_alphabet(sequences.texts)
     _check_alphabets(motifs, sequences, written_in)
     chosen = [_own_strands(m, written_in) if strands is None else strands for m in motifs]
     on_both = [check_strands(choice, sequences.alphabet) == "both" for choice in chosen]
@@ -134,13 +135,28 @@ def scan_motifs(
         frequencies = motif.background if background is None else background
         queries.append((_smoothed(motif, frequencies).ravel().tolist(), frequencies.tolist(), both))
     with run:
-        found, skipped = _core.scan_motifs(queries, sequences, threshold, run)
-    warn_of_skipped(skipped, len(sequences), min(motif.width for motif in motifs))
-    _warn_of_unreachable(motifs, [smallest for _, _, smallest in found], threshold)
-    return [
-        SiteTable.from_core(columns, sequences, motif.width, pvalues)
-        for motif, (columns, pvalues, _) in zip(motifs, found, strict=True)
-    ]
+        columns, pvalues, summaries, skipped = _core.scan_motifs(queries, sequences, threshold, run)
+    widths, counts = [motif.width for motif in motifs], [count for count, _ in summaries]
+    warn_of_skipped(skipped, len(sequences), min(widths))
+    _warn_of_unreachable(motifs, [smallest for _, smallest in summaries], threshold)
+    return SiteTable.from_core(columns, sequences, np.array(widths).repeat(counts), pvalues), counts
+
+
+def _as_motifs(motifs: Any) -> tuple[list[Motif], bool]:
+    """Return a motif, a matrix or some motifs as a list, and whether it was a single one."""
+    if isinstance(motifs, Motif):
+        return [motifs], True
+    if isinstance(motifs, str) or not isinstance(motifs, Iterable):
+        raise TypeError(
+            f"motif must be a Motif, a matrix or a list of motifs, not {motifs!r:.60}; "
+            "read a file with spinsift.io.read_motifs"
+        )
+    items = list(motifs)
+    if not items:
+        raise ValueError("motif is an empty list: there is nothing to look for")
+    if all(isinstance(item, Motif) for item in items):
+        return items, False
+    return [Motif(motifs)], True  # type: ignore[arg-type]
 
 
 def _check_alphabets(motifs: list[Motif], sequences: Sequences, written_in: str) -> None:

@@ -6,17 +6,20 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from spinsift import _core
 from spinsift._checks import check_choice, check_integer
+from spinsift.motifs._strings import Strings, packed
 
 SequencesLike: TypeAlias = Iterable[Any] | Mapping[Any, Any]
 
 ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": "ACDEFGHIKLMNPQRSTVWY"}
 DNA, RNA, PROTEIN = ALPHABETS.values()
-
-_SEQUENCES_TO_DETECT_FROM = 256
 
 
 class Record(NamedTuple):
@@ -33,10 +36,10 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True, repr=False, slots=True)
 class Records(Sequence[Record]):
-    """The records of a FASTA file, kept as two lists."""
+    """The records of a FASTA file, whose strings are made when the first is asked for."""
 
-    headers: list[str]
-    texts: list[str]
+    headers: Strings
+    texts: Strings
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -51,21 +54,22 @@ class Records(Sequence[Record]):
         return Record(self.headers[index], self.texts[index])
 
     def __iter__(self) -> Iterator[Record]:
-        return map(Record, self.headers, self.texts)
+        # Record's own constructor is a Python function, and takes three times as long.
+        return map(tuple.__new__, repeat(Record), zip(self.headers, self.texts, strict=True))
 
     def __repr__(self) -> str:
         return f"<{len(self)} FASTA records>"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Sequences:
     """The texts of sequences, their labels, and how the core is to read them.
 
     A label is a name, or with ``has_headers`` a header line whose first word is the name.
     """
 
-    texts: list[str]
-    labels: list[str] | None
+    texts: list[str] | Strings
+    labels: Strings | None
     has_headers: bool
     alphabet: str = DNA
     mask_lowercase: bool = False
@@ -74,13 +78,20 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def names_of(self, indexes: Iterable[int]) -> list[str]:
-        """Return these sequences' names. One without a name is called by its index."""
-        if (labels := self.labels) is None:
-            return list(map(str, indexes))
-        if self.has_headers:
-            return [_first_word(labels[index]) or str(index) for index in indexes]
-        return [labels[index] or str(index) for index in indexes]
+    def names_of(self, indexes: NDArray[np.int64]) -> Strings:
+        """Return the names of distinct sequences. One without a name is called by its index."""
+        return Strings(*_core.sequence_names(self.labels, self.has_headers, indexes)[0])
+
+    def lengths(self) -> NDArray[np.int64]:
+        """Return the length of each text, gaps included."""
+        if isinstance(self.texts, Strings):
+            return np.diff(self.texts.bounds)
+        return np.fromiter(map(len, self.texts), np.int64, len(self.texts))
+
+    def check_indexes(self, indexes: NDArray[np.int64]) -> None:
+        """Refuse the sequence indexes of sites that were found in other sequences."""
+        if len(indexes) and not 0 <= indexes.min() <= indexes.max() < len(self):
+            raise ValueError("sites refer to sequences that are not there: give the ones searched")
 
 
 def as_sequences(
@@ -93,15 +104,10 @@ def as_sequences(
 ) -> Sequences:
     """Gather strings, Biopython records or a mapping from names, and settle their alphabet."""
     texts, labels, has_headers = _gather(sequences, argument)
-    letters = detect_alphabet(texts) if alphabet is None else check_alphabet(alphabet)
+    letters = _core.detect_alphabet(texts) if alphabet is None else check_alphabet(alphabet)
     if center is not None:
         center = check_integer("center", center, 1)
     return Sequences(texts, labels, has_headers, letters, bool(mask_lowercase), center)
-
-
-def detect_alphabet(texts: list[str]) -> str:
-    """Return the letters of the alphabet that a sample of the sequences is written in."""
-    return _core.detect_alphabet(texts[:: len(texts) // _SEQUENCES_TO_DETECT_FROM + 1])
 
 
 def check_alphabet(alphabet: str) -> str:
@@ -132,7 +138,7 @@ def warn_of_skipped(skipped: int, total: int, width: int) -> None:
         )
 
 
-def _gather(sequences: SequencesLike, argument: str) -> tuple[list[str], list[str] | None, bool]:
+def _gather(sequences: Any, argument: str) -> tuple[list[str] | Strings, Strings | None, bool]:
     if isinstance(sequences, Records):
         return sequences.texts, sequences.headers, True
     if isinstance(sequences, str | bytes | os.PathLike | Record) or _is_biopython(sequences):
@@ -145,16 +151,20 @@ def _gather(sequences: SequencesLike, argument: str) -> tuple[list[str], list[st
             f"{argument} must be strings, Biopython records or a mapping from names, "
             f"not {type(sequences).__name__}"
         )
-    names: list[str] | None = None
-    if hasattr(sequences, "items"):  # a mapping or a pandas Series
-        pairs = list(sequences.items())
-        names, items = [str(name) for name, _ in pairs], [item for _, item in pairs]
-    else:
-        items = list(sequences)
-    if set(map(type, items)) <= {str}:
+    is_named = hasattr(sequences, "items")  # a mapping or a pandas Series
+    names = packed(list(map(str, _listed(sequences.keys())))) if is_named else None
+    if is_named and not hasattr(sequences, "tolist"):
+        sequences = sequences.values()
+    items = _listed(sequences)
+    if _core.are_strings(items):
         return items, names, False
     texts = [_text(item, argument, index) for index, item in enumerate(items)]
-    return (texts, list(map(_header, items)), True) if names is None else (texts, names, False)
+    return (texts, names, False) if is_named else (texts, packed(list(map(_header, items))), True)
+
+
+def _listed(items: Any) -> list[Any]:
+    """NumPy and pandas give up their items far sooner all at once, and as plain strings."""
+    return list(items.tolist() if getattr(items, "ndim", 0) and hasattr(items, "tolist") else items)
 
 
 def _is_biopython(value: object) -> bool:

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from spinsift import _core
+from spinsift.motifs._strings import Strings, packed
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -17,18 +20,18 @@ if TYPE_CHECKING:
 
 
 class Levels(NamedTuple):
-    """A column of text, as its distinct values and each row's index into them."""
+    """A column of text, as some values and each row's index into them."""
 
-    values: list[str]
+    values: list[str] | Strings
     codes: NDArray[np.int64]
 
 
 Column: TypeAlias = Levels | NDArray[Any]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class SiteTable:
-    """The sites of one motif. ``letters`` holds byte strings, read along each site's strand."""
+    """The sites of one motif, or of one after another. ``text`` is read along each one's strand."""
 
     sequence: NDArray[np.int64]
     name: Levels
@@ -36,7 +39,7 @@ class SiteTable:
     end: NDArray[np.int64]
     reverse: NDArray[np.bool_]
     score: NDArray[np.float64]
-    letters: NDArray[np.bytes_]
+    text: Levels
     pvalue: NDArray[np.float64] | None = None
 
     @classmethod
@@ -44,60 +47,82 @@ class SiteTable:
         cls,
         columns: _SiteColumns,
         sequences: Sequences,
-        width: int,
+        width: int | NDArray[np.int64],
         pvalue: NDArray[np.float64] | None = None,
     ) -> Self:
-        """Name the sites that the core found in ``sequences``."""
+        """Name the sites that the core found in ``sequences``. Each may have its own ``width``."""
         sequence, start, end, reverse, score, letters = columns
-        is_new = np.diff(sequence, prepend=-1) != 0
-        names = Levels(sequences.names_of(sequence[is_new].tolist()), np.cumsum(is_new) - 1)
-        return cls(sequence, names, start, end, reverse, score, letters.view(f"S{width}"), pvalue)
+        names, runs = _core.sequence_names(sequences.labels, sequences.has_headers, sequence)
+        bounds = np.zeros(len(sequence) + 1, np.int64)
+        bounds[1:] = width
+        text = Levels(Strings(letters, bounds.cumsum()), np.arange(len(sequence)))
+        return cls(
+            sequence, Levels(Strings(*names), runs), start, end, reverse, score, text, pvalue
+        )
+
+    @classmethod
+    def joined(cls, tables: Sequence[SiteTable]) -> Self:
+        """Return the sites of one table after another."""
+        fields = zip(*(table._fields() for table in tables or [NO_SITES]), strict=True)
+        return cls(*(_joined(parts) for parts in fields))
 
     def __len__(self) -> int:
         return len(self.sequence)
 
-    def columns(self) -> dict[str, Column]:
-        """Return the public columns in order."""
-        columns: dict[str, Column] = {
+    def __getitem__(self, rows: slice) -> SiteTable:
+        return SiteTable(*(rows_of(field, rows) for field in self._fields()))
+
+    def columns(self, motif: Levels | None = None) -> dict[str, Column]:
+        """Return the public columns in order, led by each site's motif if that is given."""
+        columns = {
+            "motif": motif,
             "sequence": self.sequence,
             "name": self.name,
             "start": self.start,
             "end": self.end,
             "strand": Levels(["+", "-"], self.reverse.astype(np.int64)),
             "score": self.score,
-            "text": Levels([site.decode() for site in self.letters.tolist()], np.arange(len(self))),
+            "text": self.text,
+            "pvalue": self.pvalue,
         }
-        return columns if self.pvalue is None else columns | {"pvalue": self.pvalue}
+        return {label: column for label, column in columns.items() if column is not None}
+
+    def frame(self, motif: Levels | None = None, *, copy: bool = True) -> pd.DataFrame:
+        """Return `columns` as a DataFrame."""
+        import pandas as pd
+
+        text = pd.StringDtype(na_value=np.nan)
+        columns = {
+            label: _text_array(column, text) if isinstance(column, Levels) else column
+            for label, column in self.columns(motif).items()
+        }
+        return pd.DataFrame(columns, copy=copy)
+
+    def _fields(self) -> list[Any]:
+        fields = (getattr(self, name) for name in self.__slots__)
+        return [field for field in fields if field is not None]
 
 
-def site_columns(
-    tables: Sequence[SiteTable], motifs: Sequence[str] | None = None
-) -> dict[str, Column]:
-    """Return the sites of all the tables as new columns, led by their motifs' names if given."""
-    parts = [table.columns() for table in tables or [NO_SITES]]
-    columns = {label: _joined([part[label] for part in parts]) for label in parts[0]}
-    if motifs is None:
-        return columns
-    codes = np.repeat(np.arange(len(tables)), np.array([len(table) for table in tables], int))
-    return {"motif": Levels(list(motifs), codes), **columns}
+def site_frame(tables: Sequence[SiteTable]) -> pd.DataFrame:
+    """Return the sites of one table after another as a DataFrame."""
+    return SiteTable.joined(tables).frame()
 
 
-def site_frame(tables: Sequence[SiteTable], motifs: Sequence[str] | None = None) -> pd.DataFrame:
-    """Return `site_columns` as a DataFrame."""
-    import pandas as pd
-
-    text = pd.StringDtype(na_value=np.nan)
-
-    def series(column: Column) -> Any:
-        if isinstance(column, Levels):
-            return pd.array(column.values, dtype=text).take(column.codes)
-        return column
-
-    columns = site_columns(tables, motifs)
-    return pd.DataFrame({label: series(column) for label, column in columns.items()}, copy=False)
+def repeated(values: list[str], counts: Sequence[int]) -> Levels:
+    """Return a column that holds each value so many times."""
+    return Levels(values, np.arange(len(values)).repeat(np.array(counts, np.int64)))
 
 
-def _joined(parts: list[Any]) -> Column:
+def rows_of(column: Any, rows: slice) -> Any:
+    """Return some rows of a column, with only the span of values that they use."""
+    if not isinstance(column, Levels):
+        return column[rows]
+    codes = column.codes[rows]
+    first, last = (codes.min(), codes.max()) if len(codes) else (0, -1)
+    return Levels(column.values[first : last + 1], codes - first)
+
+
+def _joined(parts: Sequence[Any]) -> Any:
     if not isinstance(parts[0], Levels):
         return np.concatenate(parts)
     values: list[str] = []
@@ -108,12 +133,26 @@ def _joined(parts: list[Any]) -> Column:
     return Levels(values, np.concatenate(codes))
 
 
+def _text_array(column: Levels, dtype: pd.StringDtype) -> Any:
+    """Return a column in the storage that pandas has chosen for text."""
+    import pandas as pd
+
+    if dtype.storage != "pyarrow":
+        return pd.array(list(column.values), dtype=dtype).take(column.codes)
+    import pyarrow as pa
+
+    cells = packed(*column)
+    buffers = pa.py_buffer(cells.bounds), pa.py_buffer(cells.data)
+    return dtype.__from_arrow__(pa.LargeStringArray.from_buffers(len(cells), *buffers))
+
+
+_NO_ROWS = np.empty(0, np.int64)
 NO_SITES = SiteTable(
-    sequence=np.empty(0, np.int64),
-    name=Levels([], np.empty(0, np.int64)),
-    start=np.empty(0, np.int64),
-    end=np.empty(0, np.int64),
+    sequence=_NO_ROWS,
+    name=Levels([], _NO_ROWS),
+    start=_NO_ROWS,
+    end=_NO_ROWS,
     reverse=np.empty(0, np.bool_),
     score=np.empty(0, np.float64),
-    letters=np.empty(0, "S1"),
+    text=Levels([], _NO_ROWS),
 )

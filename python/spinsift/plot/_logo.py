@@ -42,12 +42,12 @@ def stacked_letters(matrix: NDArray[np.float64], alphabet: str) -> Iterator[Lett
 
 
 def position_histogram(
-    texts: list[str], sequence: NDArray[np.int64], start: NDArray[np.int64], end: NDArray[np.int64]
+    lengths: NDArray[np.int64],
+    sequence: NDArray[np.int64],
+    start: NDArray[np.int64],
+    end: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return counts of sites by offset from their sequence's centre, and the edges of the bins."""
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    if len(sequence) and sequence.max() >= len(texts):
-        raise ValueError("sites refer to sequences that are not there: give the ones searched")
     reach = max(int(lengths.max(initial=0)) // 2, 1)
     # Bins are a whole number of letters wide, or some would hold more places than others.
     step = -(-2 * reach // _POSITION_BINS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from spinsift._checks import check_choice, check_integer, import_extra
 from spinsift.motifs._motif import Motif
-from spinsift.motifs._sequences import PROTEIN, SequencesLike, as_sequences
+from spinsift.motifs._sequences import DNA, PROTEIN, SequencesLike, as_sequences
 from spinsift.plot._axes import axes, literal
 from spinsift.plot._logo import position_histogram, stacked_letters
 
@@ -59,7 +59,9 @@ def logo(motif: Motif, *, reverse_complement: bool = False, ax: Axes | None = No
         colors.append(letter.color)
     patches = collections.PathCollection(paths, facecolors=colors, linewidths=0)
     ax.add_collection(patches, autolim=False)
-    ax.set(xlim=(0.5, motif.width + 0.5), ylim=(0, math.log2(len(motif.alphabet))), ylabel="bits")
+    bits = math.log2(len(motif.alphabet))
+    ax.set(xlim=(0.5, motif.width + 0.5), ylim=(0, bits), ylabel="bits")
+    ax.yaxis.set_major_locator(ticker.MultipleLocator(1))
     ax.set_title(literal(f"{motif.name} {motif.description}".strip()), loc="left")
     ax.xaxis.set_major_locator(ticker.MaxNLocator(min(motif.width, 20), integer=True))
     ax.spines[["top", "right"]].set_visible(False)
@@ -94,8 +96,10 @@ def site_positions(sites: Any, sequences: SequencesLike, *, ax: Axes | None = No
     labels = ("sequence", "start", "end")
     if not all(hasattr(table, label) for label in labels):
         raise TypeError(f"sites must be a Motif or a table of sites, not {sites!r:.60}")
-    columns = (np.asarray(getattr(table, label), np.int64) for label in labels)
-    counts, edges = position_histogram(as_sequences(sequences).texts, *columns)
+    sequence, start, end = (np.asarray(getattr(table, label), np.int64) for label in labels)
+    searched = as_sequences(sequences, DNA)
+    searched.check_indexes(sequence)
+    counts, edges = position_histogram(searched.lengths(), sequence, start, end)
     ax = axes(ax, (5.0, 2.6))
     ax.stairs(counts, edges, fill=True, color=_INK)
     ax.set(xlabel="distance from the centre", ylabel="sites", xlim=(edges[0], edges[-1]))

@@ -97,12 +97,13 @@ impl Alphabet {
     ///
     /// They are nucleic if nine in ten letters other than N and X are A, C, G, T or U, or if half
     /// are and the rest are ambiguity codes of nucleotides.
-    pub fn detect<T: AsRef<[u8]>>(texts: &[T]) -> Self {
+    pub fn detect<'a>(texts: impl ExactSizeIterator<Item = &'a [u8]>) -> Self {
         let mut counts = [0_usize; 32];
         let share = DETECTION_SAMPLE / texts.len().max(1) + 1;
         for text in texts {
-            let telling = |byte: &&u8| byte.is_ascii_alphabetic() && !b"NXnx".contains(byte);
-            for letter in text.as_ref().iter().filter(telling).take(share) {
+            let telling =
+                |byte: &&u8| matches!(**byte | 0x20, b'a'..=b'm' | b'o'..=b'w' | b'y' | b'z');
+            for letter in text.iter().filter(telling).take(share) {
                 counts[usize::from(letter % 32)] += 1;
             }
         }

@@ -115,7 +115,11 @@ impl Background {
         let tables = runtime.map(parts.chunks(share), cost, |parts| {
             let mut counts = vec![0_u64; cells + 1];
             for part in parts {
-                self.walk(part.flat(), runtime, |_, cell| counts[cell.unwrap_or(cells)] += 1)?;
+                if self.order == 0 {
+                    count_letters(part.flat(), &mut counts[..size], runtime)?;
+                } else {
+                    self.walk(part.flat(), runtime, |_, cell| counts[cell.unwrap_or(cells)] += 1)?;
+                }
             }
             Ok(counts)
         })?;
@@ -129,6 +133,17 @@ impl Background {
         }
         Ok(counts)
     }
+}
+
+/// With no contexts to follow, a vector pass for each letter is quicker than a walk.
+fn count_letters(codes: &[u8], counts: &mut [u64], runtime: &Runtime) -> Result<()> {
+    for piece in codes.chunks(PIECE / 8) {
+        runtime.check()?;
+        for (letter, count) in (0..).zip(counts.iter_mut()) {
+            *count += memchr::memchr_iter(letter, piece).count() as u64;
+        }
+    }
+    Ok(())
 }
 
 /// The number of contexts of at most `order` letters.

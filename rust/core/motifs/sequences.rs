@@ -10,6 +10,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
 use super::alphabet::{Alphabet, FOREIGN, GAP, Strand};
+use super::packed::make_room;
 use crate::{Result, Runtime, ensure, invalid, memory};
 
 /// The most letters that one call takes.
@@ -46,8 +47,16 @@ pub struct Sequences {
     codes: Vec<u8>,
     /// Where each sequence starts in `codes`, and where one more would.
     starts: Vec<usize>,
-    /// For each run of gaps: the offset of the code after it, and its sequence's gaps so far.
-    gaps: Vec<(usize, usize)>,
+    gaps: Vec<GapRun>,
+}
+
+/// Gaps in a row in the input text.
+#[derive(Clone, Copy, Debug)]
+struct GapRun {
+    /// Where the code after them lies in the buffer.
+    offset: usize,
+    /// These gaps and the earlier ones of their sequence.
+    gaps_so_far: usize,
 }
 
 impl Sequences {
@@ -164,13 +173,20 @@ impl Sequences {
         site.strand.read(&self.get(site.sequence)[site.start..site.start + width])
     }
 
+    /// The stretches of a sequence between its unknown codes.
+    #[inline]
+    pub fn known_runs(&self, index: usize) -> impl Iterator<Item = Range<usize>> {
+        let (codes, unknown, mut end) = (self.get(index), self.alphabet.unknown(), 0);
+        std::iter::from_fn(move || {
+            let start = end + codes[end..].iter().position(|&code| code != unknown)?;
+            end = memchr::memchr(unknown, &codes[start..]).map_or(codes.len(), |run| start + run);
+            Some(start..end)
+        })
+    }
+
     /// Whether a sequence has `width` known letters in a row. Those that do not are skipped.
     pub fn has_window(&self, index: usize, width: usize) -> bool {
-        let mut run = 0;
-        self.get(index).iter().any(|&code| {
-            run = if code == self.alphabet.unknown() { 0 } else { run + 1 };
-            run >= width
-        })
+        self.known_runs(index).any(|run| run.len() >= width)
     }
 
     /// Masks all but the central `length` residues of every sequence. Positions do not change.
@@ -186,37 +202,53 @@ impl Sequences {
     }
 
     /// The position in the input text, gaps included, of a sequence's residue.
+    #[inline]
     pub fn input_position(&self, index: usize, position: usize) -> usize {
-        let start = self.starts[index];
-        let runs = self.gaps.partition_point(|&(offset, _)| offset <= start + position);
-        let last = self.gaps[..runs].last().filter(|&&(offset, _)| offset >= start);
-        position + last.map_or(0, |&(_, gaps)| gaps)
+        let (runs, offset) = (self.gaps_of(index), self.starts[index] + position);
+        let passed = runs.partition_point(|run| run.offset <= offset);
+        position + runs[..passed].last().map_or(0, |run| run.gaps_so_far)
+    }
+
+    /// How many gaps a sequence's input text has before a position in it.
+    pub fn gaps_before(&self, index: usize, input_position: usize) -> usize {
+        let (runs, start) = (self.gaps_of(index), self.starts[index]);
+        let next =
+            runs.partition_point(|run| run.offset - start + run.gaps_so_far <= input_position);
+        let passed = runs[..next].last().map_or(0, |run| run.gaps_so_far);
+        let entered =
+            runs.get(next).map_or(0, |run| input_position.saturating_sub(run.offset - start));
+        passed.max(entered)
+    }
+
+    #[inline]
+    fn gaps_of(&self, index: usize) -> &[GapRun] {
+        let first_of =
+            |index: usize| self.gaps.partition_point(|run| run.offset < self.starts[index]);
+        &self.gaps[first_of(index)..first_of(index + 1)]
     }
 
     /// Takes the gaps out and records them. Fails at the first foreign letter.
     fn close_gaps<T: AsRef<[u8]>>(&mut self, texts: &[T], runtime: &Runtime) -> Result<()> {
-        let (mut read, mut kept) = (0, 0);
+        let (mut read, mut kept, mut next_check) = (0, 0, PIECE);
         for (index, text) in texts.iter().enumerate() {
-            self.starts[index] = kept;
-            let text = text.as_ref();
             // The separator is moved too.
-            for position in 0..=text.len() {
-                match (self.codes[read], self.gaps.last_mut()) {
-                    (FOREIGN, _) => {
-                        return Err(foreign_letter(self.alphabet, index, text, position));
-                    }
-                    (GAP, Some((offset, gaps))) if *offset == kept => *gaps += 1,
-                    (GAP, _) => {
-                        let so_far = position + 1 - (kept - self.starts[index]);
-                        push(&mut self.gaps, (kept, so_far), "the alignment gaps")?;
-                    }
-                    (code, _) => {
-                        self.codes[kept] = code;
-                        kept += 1;
-                    }
+            let (start, end) = (read, read + text.as_ref().len() + 1);
+            self.starts[index] = kept;
+            while read < end {
+                if self.codes[read] == FOREIGN {
+                    return Err(foreign_letter(self.alphabet, index, text.as_ref(), read - start));
+                } else if self.codes[read] == GAP {
+                    read += self.codes[read..end].iter().take_while(|&&code| code == GAP).count();
+                    let gaps_so_far = (read - start) - (kept - self.starts[index]);
+                    push(&mut self.gaps, GapRun { offset: kept, gaps_so_far }, "the gaps")?;
+                } else {
+                    let ahead = &self.codes[read..end.min(read + PIECE)];
+                    let run = memchr::memchr2(GAP, FOREIGN, ahead).unwrap_or(ahead.len());
+                    self.codes.copy_within(read..read + run, kept);
+                    (read, kept) = (read + run, kept + run);
                 }
-                read += 1;
-                if read % PIECE == 0 {
+                if read >= next_check {
+                    next_check = read + PIECE;
                     runtime.check()?;
                 }
             }
@@ -295,13 +327,9 @@ fn foreign_letter(alphabet: Alphabet, index: usize, text: &[u8], position: usize
 }
 
 /// Appends to a vector whose final size is not known, failing if it cannot grow.
-#[inline]
+#[inline(always)]
 pub(super) fn push<T>(values: &mut Vec<T>, value: T, what: &'static str) -> Result<()> {
-    if values.len() == values.capacity() {
-        let mut larger = memory::reserved(2 * values.len() + 16, what)?;
-        larger.append(values);
-        *values = larger;
-    }
+    make_room(values, 1, what)?;
     values.push(value);
     Ok(())
 }

@@ -4,6 +4,7 @@ mod discover;
 mod files;
 mod scan;
 mod sequences;
+mod strings;
 
 use pyo3::prelude::*;
 
@@ -11,5 +12,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     discover::register(module)?;
     files::register(module)?;
     scan::register(module)?;
+    sequences::register(module)?;
+    strings::register(module)?;
     Ok(())
 }

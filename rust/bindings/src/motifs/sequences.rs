@@ -1,19 +1,24 @@
 //! Sequences from Python, and sites back to it.
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyList, PyTuple};
 use spinsift::motifs::alphabet::{Alphabet, Strand};
 use spinsift::motifs::log_odds::LogOdds;
 use spinsift::motifs::sequences::{Sequences, Site};
-use spinsift::{Result, Runtime, memory};
+use spinsift::{Result, Runtime, ensure, memory};
 
-use crate::running::to_python;
+use super::strings::Strings;
+use crate::arrays::row_major;
+use crate::running::Run;
+
+/// The alphabet is detected from about this many sequences.
+const SAMPLE: usize = 256;
 
 /// A `spinsift.motifs._sequences.Sequences`. The strings are borrowed, not copied.
 pub struct Texts {
-    texts: Vec<PyBackedStr>,
+    texts: Strings,
     alphabet: PyBackedStr,
     mask_lowercase: bool,
     center: Option<usize>,
@@ -25,7 +30,7 @@ impl FromPyObject<'_, '_> for Texts {
 
     fn extract(sequences: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         Ok(Self {
-            texts: borrowed_strings(&sequences.getattr("texts")?)?,
+            texts: sequences.getattr("texts")?.extract()?,
             alphabet: sequences.getattr("alphabet")?.extract()?,
             mask_lowercase: sequences.getattr("mask_lowercase")?.extract()?,
             center: sequences.getattr("center")?.extract()?,
@@ -37,7 +42,7 @@ impl Texts {
     /// Encodes and masks the sequences. This needs no GIL.
     pub fn encode(&self, runtime: &Runtime) -> Result<Sequences> {
         let alphabet = Alphabet::from_letters(&self.alphabet)?;
-        let mut sequences = Sequences::encode(&self.texts, alphabet, self.mask_lowercase, runtime)?;
+        let mut sequences = encode(&self.texts, alphabet, self.mask_lowercase, runtime)?;
         if let Some(length) = self.center {
             sequences.keep_center(length);
         }
@@ -45,20 +50,50 @@ impl Texts {
     }
 }
 
-/// PyO3's own conversion would abort if the list did not fit in memory.
-fn borrowed_strings(list: &Bound<'_, PyAny>) -> PyResult<Vec<PyBackedStr>> {
-    let list = list.cast::<PyList>()?;
-    let mut strings = memory::reserved(list.len(), "the sequences").map_err(to_python)?;
-    for string in list {
-        strings.push(string.extract()?);
+fn encode(texts: &Strings, alphabet: Alphabet, mask: bool, runtime: &Runtime) -> Result<Sequences> {
+    if let Strings::Listed(texts) = texts {
+        return Sequences::encode(texts, alphabet, mask, runtime);
     }
-    Ok(strings)
+    let mut slices = memory::reserved(texts.len(), "the sequences")?;
+    slices.extend(texts.iter());
+    Sequences::encode(&slices, alphabet, mask, runtime)
 }
 
-/// The letters of the alphabet that these sequences are written in.
+/// The letters of the alphabet that a sample of these sequences is written in.
 #[pyfunction]
-pub fn detect_alphabet(texts: Vec<PyBackedStr>) -> &'static str {
-    Alphabet::detect(&texts).letters()
+fn detect_alphabet(texts: &Bound<'_, PyAny>) -> PyResult<&'static str> {
+    let sample = (0..texts.len()?).step_by(texts.len()? / SAMPLE + 1);
+    let alphabet = if let Ok(list) = texts.cast::<PyList>() {
+        let texts = sample.map(|at| list.get_item(at)?.extract::<PyBackedStr>());
+        Alphabet::detect(texts.collect::<PyResult<Vec<_>>>()?.iter().map(|text| text.as_bytes()))
+    } else {
+        let texts: Strings = texts.extract()?;
+        Alphabet::detect(sample.map(|at| texts.get(at)))
+    };
+    Ok(alphabet.letters())
+}
+
+/// For each of `positions`, the gaps before it in the text of the sequence that `indexes` names.
+#[pyfunction]
+fn gaps_before<'py>(
+    py: Python<'py>,
+    texts: Strings,
+    indexes: PyReadonlyArray1<'py, i64>,
+    positions: PyReadonlyArray1<'py, i64>,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let places = row_major(&indexes)?.iter().zip(row_major(&positions)?);
+    let gaps = run.call(py, |runtime| {
+        // Every letter has a code in protein.
+        let sequences = encode(&texts, Alphabet::Protein, false, runtime)?;
+        let mut gaps = memory::reserved(places.len(), "the sites")?;
+        for (&index, &position) in places {
+            ensure!((index as usize) < sequences.len(), "there is no sequence {index}");
+            gaps.push(sequences.gaps_before(index as usize, position.max(0) as usize) as i64);
+        }
+        Ok(gaps)
+    })?;
+    Ok(PyArray1::from_vec(py, gaps))
 }
 
 /// Sites as columns, with positions in the input text.
@@ -74,34 +109,34 @@ pub struct SiteColumns {
 impl SiteColumns {
     /// Describes `sites`, which must hold no unknown letter. This needs no GIL.
     pub fn new(sequences: &Sequences, log_odds: &LogOdds, sites: &[Site]) -> Result<Self> {
-        let mut columns = Self::with_room(sites.len(), log_odds.width())?;
-        columns.extend(sequences, log_odds, sites);
+        let width = log_odds.width();
+        let mut columns = Self::with_room(sites.len(), sites.len() * width)?;
+        for &site in sites {
+            columns.push(sequences, site, width, log_odds.score(sequences, site));
+        }
         Ok(columns)
     }
 
-    pub fn with_room(sites: usize, width: usize) -> Result<Self> {
+    pub fn with_room(sites: usize, letters: usize) -> Result<Self> {
         Ok(Self {
             sequence: memory::reserved(sites, "the sites")?,
             start: memory::reserved(sites, "the sites")?,
             end: memory::reserved(sites, "the sites")?,
             reverse: memory::reserved(sites, "the sites")?,
             score: memory::reserved(sites, "the sites")?,
-            letters: memory::reserved(sites * width, "the sites")?,
+            letters: memory::reserved(letters, "the sites")?,
         })
     }
 
-    pub fn extend(&mut self, sequences: &Sequences, log_odds: &LogOdds, sites: &[Site]) {
-        let (width, alphabet) = (log_odds.width(), sequences.alphabet().letters().as_bytes());
-        for &site in sites {
-            let position = |at| sequences.input_position(site.sequence, site.start + at) as i64;
-            self.sequence.push(site.sequence as i64);
-            self.start.push(position(0));
-            self.end.push(position(width - 1) + 1);
-            self.reverse.push(site.strand == Strand::Reverse);
-            self.score.push(log_odds.score(sequences, site));
-            self.letters
-                .extend(sequences.site_codes(site, width).map(|c| alphabet[usize::from(c)]));
-        }
+    pub fn push(&mut self, sequences: &Sequences, site: Site, width: usize, score: f64) {
+        let alphabet = sequences.alphabet().letters().as_bytes();
+        let position = |at| sequences.input_position(site.sequence, site.start + at) as i64;
+        self.sequence.push(site.sequence as i64);
+        self.start.push(position(0));
+        self.end.push(position(width - 1) + 1);
+        self.reverse.push(site.strand == Strand::Reverse);
+        self.score.push(score);
+        self.letters.extend(sequences.site_codes(site, width).map(|code| alphabet[code as usize]));
     }
 }
 
@@ -122,4 +157,9 @@ impl<'py> IntoPyObject<'py> for SiteColumns {
         )
             .into_pyobject(py)
     }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(detect_alphabet, module)?)?;
+    module.add_function(wrap_pyfunction!(gaps_before, module)?)
 }

@@ -1,47 +1,116 @@
-//! How far sites lie from the centres of their sequences, and how far they would by chance.
+//! Whether a motif's sites lie nearer the centres of their sequences than they would by chance.
+//!
+//! By chance, a site is at any window of its sequence that holds no unknown letter. Central regions
+//! of growing width each get a binomial test (Bailey and Machanick 2012).
+
+use std::f64::consts::LN_10;
+use std::ops::Range;
 
 use crate::motifs::sequences::Sequences;
 use crate::{Result, Runtime, ensure, memory};
 
-/// Numbers of sites by the distance, in whole letters, from a site's centre to its sequence's.
-pub struct Distances {
-    pub observed: Vec<f64>,
-    /// Were each site at any window of its sequence that holds no unknown letter.
-    pub expected: Vec<f64>,
+/// Each region that is tried is this much wider than the last.
+const REGION_GROWTH: f64 = 1.4;
+
+const SEQUENCES_A_CHECK: usize = 64;
+
+/// A central region, the sites whose centres lie in it, and how many would by chance.
+#[derive(Clone, Copy, Debug)]
+pub struct Centrality {
+    /// Corrected for the number of regions tried.
+    pub log10_pvalue: f64,
+    pub region: usize,
+    pub observed: usize,
+    pub expected: f64,
 }
 
-/// Counts `sites`, each a sequence and a start in its input text, by distance from the centre.
-pub fn distances_from_center(
+/// The most enriched region. Of `sites` (sequence, start in its input text, score), each sequence's
+/// best counts.
+pub fn central_enrichment(
     sequences: &Sequences,
     width: usize,
-    sites: impl Iterator<Item = (usize, usize)>,
+    sites: impl Iterator<Item = (usize, usize, f64)>,
     runtime: &Runtime,
-) -> Result<Distances> {
-    let bins = sequences.iter().map(<[u8]>::len).max().unwrap_or(0) / 2 + 1;
-    let mut observed = memory::zeroed(bins, "distances from the centre")?;
-    let mut expected = memory::zeroed(bins, "distances from the centre")?;
-    for (index, start) in sites {
-        runtime.check()?;
-        ensure!(index < sequences.len(), "a site is in sequence {index}, which is not there");
-        let codes = sequences.get(index);
-        let distance = |start: usize| (2 * start + width).abs_diff(codes.len()) / 2;
-        let windows = || known_windows(codes, sequences.alphabet().unknown(), width);
-        let site = windows().find(|&window| sequences.input_position(index, window) == start);
-        let Some(site) = site else {
-            return Err(crate::invalid!("sequence {index} cannot hold a site at {start}"));
-        };
-        observed[distance(site)] += 1.0;
-        let chance = 1.0 / windows().count() as f64;
-        windows().for_each(|window| expected[distance(window)] += chance);
+) -> Result<Centrality> {
+    let mut regions = regions(sequences.iter().map(<[u8]>::len).max().unwrap_or(0));
+    let (mut trials, mut runs) = (0, Vec::new());
+    for (index, best) in best_sites(sequences.len(), sites)?.into_iter().enumerate() {
+        let Some((start, _)) = best else { continue };
+        let site = start - sequences.gaps_before(index, start);
+        let long_runs = sequences.known_runs(index).filter(|run| run.len() >= width);
+        runs.clear();
+        runs.extend(long_runs.map(|run| run.start..run.end + 1 - width));
+        let fits = runs.iter().any(|starts| starts.contains(&site));
+        ensure!(fits, "sequence {index} cannot hold a site at {start}");
+        let chance = 1.0 / runs.iter().map(Range::len).sum::<usize>() as f64;
+        let last_start = sequences.get(index).len() - width;
+        for region in &mut regions {
+            let reach = region.region / 2;
+            let (low, high) =
+                ((last_start / 2).saturating_sub(reach), last_start.div_ceil(2) + reach);
+            let inside = |run: &Range<usize>| (run.start.max(low)..run.end.min(high + 1)).len();
+            region.observed += usize::from((low..=high).contains(&site));
+            region.expected += runs.iter().map(inside).sum::<usize>() as f64 * chance;
+        }
+        trials += 1;
+        if trials % SEQUENCES_A_CHECK == 0 || last_start > 1 << 16 {
+            runtime.check()?;
+        }
     }
-    Ok(Distances { observed, expected })
+    let mut best = regions[0];
+    for region in &regions {
+        let tail = log10_binomial_tail(region.observed, trials, region.expected / trials as f64);
+        if tail < best.log10_pvalue {
+            best = Centrality { log10_pvalue: tail, ..*region };
+        }
+    }
+    let log10_pvalue = (best.log10_pvalue + libm::log10(regions.len() as f64)).min(0.0);
+    Ok(Centrality { log10_pvalue, ..best })
 }
 
-/// The starts of the windows with no unknown letter.
-fn known_windows(codes: &[u8], unknown: u8, width: usize) -> impl Iterator<Item = usize> {
-    let mut run = 0;
-    codes.iter().enumerate().filter_map(move |(at, &code)| {
-        run = if code == unknown { 0 } else { run + 1 };
-        (run >= width).then(|| at + 1 - width)
-    })
+/// Empty regions of odd widths, the last of which covers the longest sequence.
+fn regions(longest: usize) -> Vec<Centrality> {
+    let (mut reaches, mut size) = (vec![0], 1.0);
+    while size < (longest / 2 + 1) as f64 {
+        size *= REGION_GROWTH;
+        reaches.push((size as usize - 1).min(longest / 2));
+    }
+    reaches.dedup();
+    let empty = Centrality { log10_pvalue: 0.0, region: 0, observed: 0, expected: 0.0 };
+    reaches.iter().map(|reach| Centrality { region: 2 * reach + 1, ..empty }).collect()
+}
+
+/// The start and score of each sequence's best site.
+fn best_sites(
+    count: usize,
+    sites: impl Iterator<Item = (usize, usize, f64)>,
+) -> Result<Vec<Option<(usize, f64)>>> {
+    let mut best = memory::filled(None, count, "the sites")?;
+    for (index, start, score) in sites {
+        ensure!(index < count, "a site is in sequence {index}, which is not there");
+        if best[index].is_none_or(|(_, highest)| score > highest) {
+            best[index] = Some((start, score));
+        }
+    }
+    Ok(best)
+}
+
+/// log10 P(X >= successes), or 0 where that is no more than expected.
+fn log10_binomial_tail(successes: usize, trials: usize, chance: f64) -> f64 {
+    let (k, n) = (successes as f64, trials as f64);
+    if k <= n * chance + 1e-6 {
+        return 0.0;
+    }
+    let ways = libm::lgamma(n + 1.0) - libm::lgamma(k + 1.0) - libm::lgamma(n - k + 1.0);
+    let first = ways + k * libm::log(chance) + (n - k) * libm::log1p(-chance);
+    // Past the mean, each term is smaller than the one before.
+    let (mut term, mut sum) = (1.0, 1.0);
+    for count in successes..trials {
+        term *= (n - count as f64) / (count + 1) as f64 * chance / (1.0 - chance);
+        if term < f64::EPSILON {
+            break;
+        }
+        sum += term;
+    }
+    (first + libm::log(sum)) / LN_10
 }

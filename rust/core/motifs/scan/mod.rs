@@ -1,11 +1,13 @@
-//! Finding every site of a known motif, with its p-value.
+//! Finding every site of known motifs, with its p-value.
 //!
-//! The sequences are scanned as one buffer, so short ones cost no more than long ones. The vector
-//! kernel adds deficits rounded down to integers, which lets through every site and few other
-//! windows. Those are scored again in double precision.
+//! The sequences are scanned as one buffer, so short ones cost no more than long ones. Vector
+//! kernels add deficits rounded down to integers, which lets through every site and few other
+//! windows: bytes in the [`sieve`], then 16 bits. What passes is scored in double precision.
 
 mod central;
 mod pvalue;
+mod sieve;
+mod similarity;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,8 +15,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-pub use self::central::{Distances, distances_from_center};
+pub use self::central::{Centrality, central_enrichment};
 use self::pvalue::{Tail, highest};
+use self::sieve::{Sieve, VECTORS, number_pairs};
+pub use self::similarity::{Match, best_match};
 use super::alphabet::Strand;
 use super::log_odds::LogOdds;
 use super::matrix::{MAX_SCORE, ScoringMatrix, group_len};
@@ -24,49 +28,123 @@ use crate::{Result, Runtime, ensure, memory};
 /// The widest motif that can be scanned for.
 pub const MAX_WIDTH: usize = 1000;
 
-/// Windows in one piece of parallel work, and the nanoseconds that a column of one window takes.
-const PIECE: usize = 1 << 16;
-const CELL_COST: f64 = 0.008;
+/// Windows in one piece of parallel work, and in one stretch of it that stays in the fastest cache.
+const PIECE: usize = 1 << 18;
+const STRETCH: usize = 1 << 13;
+
+/// The nanoseconds that a motif's p-values take, and a column of one window of bases or of protein.
+const PREPARATION_COST: f64 = 40_000.0;
+const BASE_COST: f64 = 0.003;
+const RESIDUE_COST: f64 = 0.006;
 
 /// What a site takes, here and in the table that is made of it, besides its letters.
 const BYTES_A_SITE: usize = 270;
+/// Free memory is looked up whenever the sites have grown by this much.
+const BYTES_A_LOOK: usize = 16 << 20;
 
-/// A motif made ready for scanning.
+/// A motif to look for.
+pub struct Query {
+    pub log_odds: LogOdds,
+    pub both_strands: bool,
+}
+
+/// A site, its score in bits and its p-value.
+#[derive(Clone, Copy, Debug)]
+pub struct Hit {
+    pub site: Site,
+    pub score: f64,
+    pub pvalue: f64,
+}
+
+/// What a scan found of one motif.
+pub struct Found {
+    /// The p-value of the motif's best word. A lower threshold finds nothing.
+    pub smallest_pvalue: f64,
+    pieces: Vec<Vec<Hit>>,
+}
+
+impl Found {
+    pub fn count(&self) -> usize {
+        self.pieces.iter().map(Vec::len).sum()
+    }
+
+    /// The sites in the order of the sequences.
+    pub fn into_hits(self) -> impl Iterator<Item = Hit> {
+        self.pieces.into_iter().flatten()
+    }
+}
+
+/// Finds the windows whose p-value is at most `max_pvalue`, overlapping ones included.
 ///
 /// ```
-/// use spinsift::motifs::{alphabet::Alphabet, log_odds::LogOdds, scan::Scanner, sequences::Sequences};
+/// use spinsift::motifs::{alphabet::Alphabet, log_odds::LogOdds, scan, sequences::Sequences};
 /// let runtime = spinsift::Runtime::new(1);
-/// let aa = LogOdds::new(Alphabet::Dna, &[0.7, 0.1, 0.1, 0.1].repeat(2), &[0.25; 4])?;
+/// let log_odds = LogOdds::new(Alphabet::Dna, &[0.7, 0.1, 0.1, 0.1].repeat(2), &[0.25; 4])?;
 /// let sequences = Sequences::encode(&["CA", "AGTT"], Alphabet::Dna, false, &runtime)?;
-/// let hits = Scanner::new(&aa, true, 0.1, &runtime)?.scan(&sequences, &runtime)?;
-/// assert_eq!((hits.sites[0].sequence, hits.sites[0].start), (1, 2));
-/// assert_eq!(hits.pvalues, [1.0 / 16.0]);
+/// let aa = scan::Query { log_odds, both_strands: true };
+/// let hit = scan::scan(&[aa], &sequences, 0.1, &runtime)?.remove(0).into_hits().next().unwrap();
+/// assert_eq!((hit.site.sequence, hit.site.start, hit.pvalue), (1, 2, 1.0 / 16.0));
 /// # Ok::<(), spinsift::Error>(())
 /// ```
-pub struct Scanner<'a> {
+pub fn scan(
+    queries: &[Query],
+    sequences: &Sequences,
+    max_pvalue: f64,
+    runtime: &Runtime,
+) -> Result<Vec<Found>> {
+    let letters = sequences.flat().len() - PADDING;
+    runtime.expect((letters * queries.len()) as u64);
+    let window_cost = queries.iter().map(Query::window_cost).sum::<f64>() / queries.len() as f64;
+    let bytes_of_sites = AtomicUsize::new(0);
+    runtime.map(queries, PREPARATION_COST + letters as f64 * window_cost, |query| {
+        let scanner = Scanner::new(query, max_pvalue, runtime)?;
+        let (width, cost) = (query.log_odds.width(), PIECE as f64 * query.window_cost());
+        let firsts = (0..letters).step_by(PIECE);
+        let pieces = runtime.map_with(firsts, cost, Vec::new, |candidates, first| {
+            let windows = first..letters.saturating_sub(width).min(first + PIECE);
+            candidates.clear();
+            dispatch!(runtime.simd(), simd => {
+                find_candidates(simd, &scanner, sequences.flat(), windows.clone(), candidates)
+            })?;
+            let hits = scanner.confirmed(sequences, candidates)?;
+            claim(&bytes_of_sites, hits.len() * (BYTES_A_SITE + 3 * width))?;
+            runtime.advance(PIECE.min(letters - first) as u64)?;
+            Ok(hits)
+        })?;
+        Ok(Found { smallest_pvalue: scanner.tail.smallest_pvalue(), pieces })
+    })
+}
+
+/// Adds to the memory that the sites of all motifs will need, and fails if it is not there.
+fn claim(total: &AtomicUsize, bytes: usize) -> Result<()> {
+    let before = total.fetch_add(bytes, Relaxed);
+    if (before + bytes) / BYTES_A_LOOK > before / BYTES_A_LOOK {
+        memory::require(before + bytes, "so many sites")?;
+    }
+    Ok(())
+}
+
+impl Query {
+    fn window_cost(&self) -> f64 {
+        let cost = if self.log_odds.alphabet().is_nucleic() { BASE_COST } else { RESIDUE_COST };
+        cost * self.log_odds.width() as f64
+    }
+}
+
+/// A motif made ready for scanning.
+struct Scanner<'a> {
     log_odds: &'a LogOdds,
     max_pvalue: f64,
     tail: Tail,
     /// Minus the deficits, for each strand. A site's sum is at least `-MAX_SCORE`.
     forward: ScoringMatrix,
     reverse: Option<ScoringMatrix>,
-}
-
-/// Sites in the order of the sequences, and their p-values.
-#[derive(Debug, Default)]
-pub struct Hits {
-    pub sites: Vec<Site>,
-    pub pvalues: Vec<f64>,
+    sieve: Option<Sieve>,
 }
 
 impl<'a> Scanner<'a> {
-    /// Prepares to find the windows whose p-value is at most `max_pvalue`.
-    pub fn new(
-        log_odds: &'a LogOdds,
-        both_strands: bool,
-        max_pvalue: f64,
-        runtime: &Runtime,
-    ) -> Result<Self> {
+    fn new(query: &'a Query, max_pvalue: f64, runtime: &Runtime) -> Result<Self> {
+        let Query { log_odds, both_strands } = query;
         let (alphabet, width) = (log_odds.alphabet(), log_odds.width());
         ensure!(width <= MAX_WIDTH, "the motif is {width} wide; scan takes at most {MAX_WIDTH}");
         ensure!(!both_strands || alphabet.is_nucleic(), "protein has no reverse strand");
@@ -74,83 +152,35 @@ impl<'a> Scanner<'a> {
         let max_pvalue = max_pvalue * (1.0 + 1e-12);
         let tail = Tail::new(log_odds, max_pvalue, runtime)?;
         let units_a_bit = f64::from(MAX_SCORE - 1) / tail.depth().max(1e-6);
-        let columns: Vec<_> = log_odds.columns().collect();
+        let columns: Vec<_> = log_odds.columns().map(|bits| (bits, highest(bits))).collect();
         let forward = ScoringMatrix::from_fn(alphabet, width, |position, letter| {
-            ((columns[position][letter] - highest(columns[position])) * units_a_bit) as i16
+            let (bits, best) = columns[position];
+            ((bits[letter] - best) * units_a_bit) as i16
         });
         let reverse = both_strands.then(|| forward.reverse_complement());
-        Ok(Self { log_odds, max_pvalue, tail, forward, reverse })
-    }
-
-    /// The p-value of the motif's best word. A lower threshold finds nothing.
-    pub fn smallest_pvalue(&self) -> f64 {
-        self.tail.smallest_pvalue()
-    }
-
-    /// The nanoseconds that scanning takes for a motif of this width.
-    pub fn cost(sequences: &Sequences, width: usize) -> f64 {
-        (sequences.flat().len() * width) as f64 * CELL_COST
-    }
-
-    /// Finds the sites, overlapping ones included. Progress is counted in [`units`](Self::units).
-    pub fn scan(&self, sequences: &Sequences, runtime: &Runtime) -> Result<Hits> {
-        let width = self.log_odds.width();
-        let windows = (Self::units(sequences) as usize).saturating_sub(width);
-        let found = AtomicUsize::new(0);
-        let cost = (PIECE * width) as f64 * CELL_COST;
-        let starts = (0..windows).step_by(PIECE);
-        let pieces = runtime.map_with(starts, cost, Vec::new, |candidates, first| {
-            let piece = first..windows.min(first + PIECE);
-            candidates.clear();
-            dispatch!(runtime.simd(), simd => {
-                find_candidates(simd, self, sequences.flat(), piece.clone(), candidates)
-            })?;
-            let hits = self.confirmed(sequences, candidates)?;
-            let total = found.fetch_add(hits.len(), Relaxed) + hits.len();
-            memory::require(total * (BYTES_A_SITE + 3 * width), "so many sites")?;
-            runtime.advance(piece.len() as u64)?;
-            Ok(hits)
-        })?;
-        runtime.advance(Self::units(sequences) - windows as u64)?;
-        let found = found.into_inner();
-        let mut hits = Hits {
-            sites: memory::reserved(found, "the sites")?,
-            pvalues: memory::reserved(found, "the sites")?,
-        };
-        for piece in pieces {
-            runtime.check()?;
-            hits.sites.extend(piece.iter().map(|hit| hit.0));
-            hits.pvalues.extend(piece.iter().map(|hit| hit.1));
-        }
-        Ok(hits)
-    }
-
-    /// The progress that one scan of these sequences reports.
-    pub fn units(sequences: &Sequences) -> u64 {
-        (sequences.flat().len() - PADDING) as u64
+        let other = reverse.as_ref().unwrap_or(&forward);
+        let sieve = alphabet.is_nucleic().then(|| Sieve::new(&forward, other));
+        Ok(Self { log_odds, max_pvalue, tail, forward, reverse, sieve })
     }
 
     /// The candidates that are sites.
-    fn confirmed(
-        &self,
-        sequences: &Sequences,
-        candidates: &[(usize, Strand)],
-    ) -> Result<Vec<(Site, f64)>> {
+    fn confirmed(&self, sequences: &Sequences, candidates: &[(usize, Strand)]) -> Result<Vec<Hit>> {
         let mut hits = memory::reserved(candidates.len(), "the sites")?;
-        let mut sequence = candidates.first().map_or(0, |first| sequences.locate(first.0).0);
+        let mut sequence = 0;
         for &(offset, strand) in candidates {
-            while sequences.span(sequence).end <= offset {
-                sequence += 1;
+            if offset >= sequences.span(sequence).end {
+                sequence = sequences.locate(offset).0;
             }
             let site = Site { sequence, start: offset - sequences.span(sequence).start, strand };
-            let pvalue = self.tail.pvalue(self.log_odds.score(sequences, site));
-            hits.extend(pvalue.filter(|&p| p <= self.max_pvalue).map(|p| (site, p)));
+            let score = self.log_odds.score(sequences, site);
+            let pvalue = self.tail.pvalue(score).filter(|&pvalue| pvalue <= self.max_pvalue);
+            hits.extend(pvalue.map(|pvalue| Hit { site, score, pvalue }));
         }
         Ok(hits)
     }
 }
 
-/// Appends the offsets in `windows` that pass the scanner's matrices, in order.
+/// Appends the offsets in `windows` that pass the scanner's sieve and matrices, in order.
 #[simd]
 fn find_candidates<S: Simd>(
     simd: S,
@@ -159,22 +189,52 @@ fn find_candidates<S: Simd>(
     windows: Range<usize>,
     candidates: &mut Vec<(usize, Strand)>,
 ) -> Result<()> {
-    for first in windows.step_by(group_len::<S>()) {
-        let forward = passing(simd, &scanner.forward, &codes[first..]);
-        let reverse = match &scanner.reverse {
-            Some(matrix) => passing(simd, matrix, &codes[first..]),
-            None => 0,
-        };
-        let mut either = forward | reverse;
-        while either != 0 {
-            let window = either.trailing_zeros() as usize;
-            for (passed, strand) in [(forward, Strand::Forward), (reverse, Strand::Reverse)] {
-                if passed >> window & 1 == 1 {
-                    push(candidates, (first + window, strand), "the sites")?;
+    let group = group_len::<S>();
+    let mut pairs = [0; STRETCH + MAX_WIDTH];
+    for start in windows.clone().step_by(STRETCH) {
+        let count = STRETCH.min(windows.end - start);
+        if scanner.sieve.is_some() {
+            let needed = count.next_multiple_of(VECTORS * group) + scanner.forward.width();
+            number_pairs(&codes[start..], &mut pairs[..needed]);
+        }
+        for at in (0..count).step_by(VECTORS * group) {
+            let passes = match &scanner.sieve {
+                Some(sieve) => sieve.passes(simd, &pairs[at..]),
+                None => [true; VECTORS],
+            };
+            for (first, passes) in (start + at..start + count).step_by(group).zip(passes) {
+                if passes {
+                    add_group(simd, scanner, codes, first, candidates)?;
                 }
             }
-            either &= either - 1;
         }
+    }
+    Ok(())
+}
+
+/// Appends those of a group of windows that pass the scanner's matrices.
+#[inline(always)]
+fn add_group<S: Simd>(
+    simd: S,
+    scanner: &Scanner,
+    codes: &[u8],
+    first: usize,
+    candidates: &mut Vec<(usize, Strand)>,
+) -> Result<()> {
+    let forward = passing(simd, &scanner.forward, &codes[first..]);
+    let reverse = match &scanner.reverse {
+        Some(matrix) => passing(simd, matrix, &codes[first..]),
+        None => 0,
+    };
+    let mut either = forward | reverse;
+    while either != 0 {
+        let window = either.trailing_zeros() as usize;
+        for (passed, strand) in [(forward, Strand::Forward), (reverse, Strand::Reverse)] {
+            if passed >> window & 1 == 1 {
+                push(candidates, (first + window, strand), "the sites")?;
+            }
+        }
+        either &= either - 1;
     }
     Ok(())
 }

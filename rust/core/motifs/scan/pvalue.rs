@@ -45,8 +45,10 @@ pub(super) struct Tail {
 impl Tail {
     /// The tail as far down as the p-value `max_pvalue`.
     pub(super) fn new(log_odds: &LogOdds, max_pvalue: f64, runtime: &Runtime) -> Result<Self> {
-        let columns: Vec<_> =
+        let mut columns: Vec<_> =
             log_odds.columns().map(|c| outcomes(c, log_odds.background())).collect();
+        // A list stays short for longest if the most decisive columns go first, a grid if last.
+        columns.sort_by(|a, b| b[1].deficit.total_cmp(&a[1].deficit));
         let worst: f64 = columns.iter().map(|column| column[column.len() - 1].deficit).sum();
         let coarse = Grid::new(&columns, worst, COARSE_BINS, runtime)?;
         // Rounding moves a word by less than a bin a column.
@@ -56,7 +58,16 @@ impl Tail {
         let words = libm::pow(log_odds.alphabet().size() as f64, columns.len() as f64);
         let is_small = words <= FEW_WORDS as f64 || words * max_pvalue <= FEW_SITES;
         let capacity = if is_small { FEW_WORDS } else { SHORT_LIST };
-        let listed = smallest_deficits(&columns, bound, capacity, runtime)?;
+        // Listing is far quicker to a bound that is only just deep enough, so one is tried first.
+        let best_word: f64 = columns.iter().map(|column| column[0].probability).product();
+        let list_pvalue = max_pvalue.min(2.0 * capacity as f64 * best_word);
+        let guess = (coarse.depth(list_pvalue) + coarse.step).min(bound);
+        let mut listed = smallest_deficits(&columns, guess, capacity, runtime)?;
+        let is_complete =
+            listed.len() == capacity || listed[listed.len() - 1].probability > max_pvalue;
+        if !is_complete && guess < bound {
+            listed = smallest_deficits(&columns, bound, capacity, runtime)?;
+        }
         let too_likely = listed.iter().find(|outcome| outcome.probability > max_pvalue);
         let grid = match too_likely {
             None if listed.len() == capacity => {
@@ -127,14 +138,12 @@ fn smallest_deficits(
     capacity: usize,
     runtime: &Runtime,
 ) -> Result<Vec<Outcome>> {
-    // The most decisive columns go first, which keeps the list short for longest.
-    let mut columns: Vec<_> = columns.iter().collect();
-    columns.sort_by(|a, b| b[1].deficit.total_cmp(&a[1].deficit));
     let mut words = vec![Outcome { deficit: 0.0, probability: 1.0 }];
     for column in columns {
         runtime.check()?;
         let mut longer = Vec::new();
-        for &letter in column {
+        // The worst letters give the fewest words, and what is merged first is copied most often.
+        for &letter in column.iter().rev().filter(|letter| letter.deficit <= bound) {
             longer = merged(&longer, &words, letter, bound, capacity)?;
         }
         words = longer;
@@ -188,17 +197,21 @@ struct Grid {
 impl Grid {
     fn new(columns: &[Vec<Outcome>], depth: f64, bins: usize, runtime: &Runtime) -> Result<Self> {
         let step = depth.max(TIE) / (bins - 1) as f64;
-        let mut words = memory::zeroed(bins, "the p-values")?;
-        let mut longer = memory::zeroed(bins, "the p-values")?;
-        words[0] = 1.0;
-        for column in columns {
+        let mut words = memory::reserved(bins, "the p-values")?;
+        let mut longer = memory::reserved(bins, "the p-values")?;
+        words.extend([1.0, 0.0]);
+        for column in columns.iter().rev() {
             runtime.check()?;
-            longer.fill(0.0);
+            // Only the bins that words can have reached are kept, and an empty one after them.
+            let reach = (column[column.len() - 1].deficit / step) as usize;
+            longer.clear();
+            longer.resize(bins.min(reach.saturating_add(words.len() + 1)), 0.0);
             for letter in column {
                 dispatch!(runtime.simd(), _ => add_shifted(&mut longer, &words, letter, step));
             }
             (words, longer) = (longer, words);
         }
+        words.resize(bins, 0.0);
         let mut total = 0.0;
         for bin in &mut words {
             total += *bin;

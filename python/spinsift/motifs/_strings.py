@@ -1,0 +1,52 @@
+"""Many strings in two arrays, which the core and pandas read without an object for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinsift import _core
+
+
+class Strings(Sequence[str]):
+    """UTF-8 laid end to end, as in Arrow. String ``i`` is ``data[bounds[i]:bounds[i + 1]]``."""
+
+    def __init__(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> None:
+        self.data, self.bounds = data, bounds
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Strings: ...
+    def __getitem__(self, index: int | slice) -> str | Strings:
+        if isinstance(index, slice):
+            return packed(self, np.arange(*index.indices(len(self)), dtype=np.int64))
+        return self._list[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._list)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Strings):
+            return NotImplemented
+        return np.array_equal(self.bounds, other.bounds) and np.array_equal(self.data, other.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Strings, (self.data, self.bounds)
+
+    @cached_property
+    def _list(self) -> list[str]:
+        """Kept, or a loop that cuts sites out of a chromosome would copy it for each."""
+        return _core.unpack_strings(self)
+
+
+def packed(strings: list[str] | Strings, indexes: NDArray[np.int64] | None = None) -> Strings:
+    """Return the strings at ``indexes``, or all of them."""
+    return Strings(*_core.pack_strings(strings, indexes))
