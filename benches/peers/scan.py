@@ -1,9 +1,15 @@
-"""Scanning, motif files, logos and the report, beside the libraries that do the same."""
+"""Scanning, motif files, pictures and the report, beside the libraries that do the same."""
 
+import contextlib
 import functools
+import gzip
+import io as streams
 import shutil
+import sys
 import tempfile
 import warnings
+from bisect import bisect
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +18,21 @@ import pandas as pd
 from benches.peers._motif_sets import DNA, PROTEIN, as_text, jaspar, real
 from benches.peers.harness import SPINSIFT, Unavailable, case, command, compare, data
 from spinsift import io, plot
-from spinsift.motifs import Motif, best_match, central_enrichment, discover, scan
+from spinsift.io._input import read_bytes
+from spinsift.motifs import Motif, best_match, central_enrichment, chaotic_sampler, discover, scan
 
 THRESHOLD = 1e-4
+START_AND_EXIT = "import gc; gc.disable(); import numpy; gc.freeze()"
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 def random_sequences(count, length, letters=DNA):
-    codes = np.random.default_rng(2).integers(len(letters), size=(count, length), dtype=np.uint8)
+    codes = np.random.default_rng(12).integers(len(letters), size=(count, length), dtype=np.uint8)
     return as_text(codes, letters)
 
 
 def random_motifs(count, letters=DNA, widths=(8, 21)):
-    rng = np.random.default_rng(3)
+    rng = np.random.default_rng(13)
     return [
         Motif(rng.dirichlet(np.full(len(letters), 0.25), width) + 0.005, name=f"M{number}")
         for number, width in enumerate(rng.integers(*widths, count))
@@ -35,181 +43,415 @@ def ctcf():
     return Motif(jaspar("CTCF") + 0.001)
 
 
-def table(hits, motifs, sequences):
-    """What a user makes of a peer's (motif, strand, sequence, start, score): all but p-values."""
-    widths, rows = [motif.width for motif in motifs], []
-    for motif, strand, index, start, score in hits:
-        text = sequences[index][start : start + widths[motif]]
-        text = text.translate(COMPLEMENT)[::-1] if strand else text
-        rows.append((motif, index, start, start + len(text), "+-"[strand], score, text))
-    columns = ["motif", "sequence", "start", "end", "strand", "score", "text"]
-    return pd.DataFrame(rows, columns=columns)
+def single(name, ours, peers, floor=None):
+    compare(name, lambda _: ours(), peers, threads=False, floor=floor)
 
 
-def moods(motifs):
-    """MOODS prepared for these motifs, as a function from sequences to hits."""
+@contextlib.contextmanager
+def scratch_file(name):
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder, name)
+
+
+def moods(motifs, text, threshold):
+    """The (motif, strand, start, score) of each site in one text."""
     from MOODS import scan, tools
 
     flat = tools.flat_bg(4)
     matrices = [np.log2(motif.matrix.T / 0.25).tolist() for motif in motifs]
-    thresholds = [tools.threshold_from_p(matrix, flat, THRESHOLD) for matrix in matrices]
+    scores = [tools.threshold_from_p(matrix, flat, threshold) for matrix in matrices]
     scanner = scan.Scanner(7)
-    scanner.set_motifs([*matrices, *map(tools.reverse_complement, matrices)], flat, thresholds * 2)
-    return lambda sequences: [
-        (which % len(motifs), which // len(motifs), index, hit.pos, hit.score)
-        for index, text in enumerate(sequences)
-        for which, hits in enumerate(scanner.scan(text))
-        for hit in hits
-    ]
+    scanner.set_motifs([*matrices, *map(tools.reverse_complement, matrices)], flat, scores * 2)
+    for which, hits in enumerate(scanner.scan(text)):
+        strand, number = divmod(which, len(motifs))
+        yield from [(number, strand, hit.pos, hit.score) for hit in hits]
 
 
-def lightmotif(motifs):
-    """lightmotif prepared for these motifs, as a function from sequences to hits."""
+def lightmotif(motifs, text, threshold):
+    """As `moods`. For DNA it has a scanner that works in bytes, as ours does."""
     import lightmotif
 
-    protein, matrices = motifs[0].alphabet == PROTEIN, []
+    protein = motifs[0].alphabet == PROTEIN
+    striped = lightmotif.stripe(text, protein=protein)
     for number, motif in enumerate(motifs):
-        bits = dict(
-            zip(motif.alphabet, np.log2(motif.matrix / motif.background).T.tolist(), strict=True)
-        )
+        columns = np.log2(motif.matrix / motif.background).T.tolist()
+        bits = dict(zip(motif.alphabet, columns, strict=True))
         unknown = {"X" if protein else "N": [-np.inf] * motif.width}
         forward = lightmotif.ScoringMatrix(bits | unknown, protein=protein)
-        threshold = forward.score(THRESHOLD)
-        strands = [forward] if protein else [forward, forward.reverse_complement()]
-        matrices += [(number, strand, matrix, threshold) for strand, matrix in enumerate(strands)]
-
-    def search(sequences):
-        hits = []
-        for index, text in enumerate(sequences):
-            striped = lightmotif.stripe(text, protein=protein)
-            for number, strand, matrix, threshold in matrices:
-                scores = matrix.calculate(striped)
-                hits += [
-                    (number, strand, index, at, scores[at]) for at in scores.threshold(threshold)
-                ]
-        return hits
-
-    return search
+        least = forward.score(threshold)
+        if protein:
+            scores = forward.calculate(striped)
+            yield from [(number, 0, at, scores[at]) for at in scores.threshold(least)]
+            continue
+        for strand, matrix in enumerate([forward, forward.reverse_complement()]):
+            hits = lightmotif.scan(matrix, striped, threshold=least)
+            yield from [(number, strand, hit.position, hit.score) for hit in hits]
 
 
-def scanning(name, motifs, sequences, prepared=False):
-    """``prepared`` peers are timed with their thresholds known and without making a table."""
-    expected, peers = len(scan(motifs, sequences)), {}
-    for peer in [lightmotif] if motifs[0].alphabet == PROTEIN else [moods, lightmotif]:
-        search = peer(motifs)
+def table_from(peer, motifs, sequences, threshold):
+    """What a user makes of a peer's sites in the joined sequences: our table, less its p-values."""
+    joined = ("X" if motifs[0].alphabet == PROTEIN else "N").join(sequences)
+    firsts = list(accumulate((len(text) + 1 for text in sequences), initial=0))
+    widths, rows = [motif.width for motif in motifs], []
+    for number, strand, at, score in peer(motifs, joined, threshold):
+        index, text = bisect(firsts, at) - 1, joined[at : at + widths[number]]
+        start, text = at - firsts[index], text.translate(COMPLEMENT)[::-1] if strand else text
+        rows.append((number, index, start, start + len(text), "+-"[strand], score, text))
+    columns = ["motif", "sequence", "start", "end", "strand", "score", "text"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def scanning(name, motifs, sequences, threshold=THRESHOLD):
+    def ours(n_jobs):
+        return scan(motifs, sequences, max_site_pvalue=threshold, n_jobs=n_jobs)
+
+    peers = {"lightmotif": lightmotif} | ({"MOODS": moods} if motifs[0].alphabet == DNA else {})
+    for label, peer in peers.items():
+        peers[label] = functools.partial(table_from, peer, motifs, sequences, threshold)
         # The peers round scores to find their thresholds, so a few sites differ.
-        assert abs(len(search(sequences)) - expected) <= 0.15 * expected + 2, peer.__name__
-
-        def whole(peer=peer):
-            return table(peer(motifs)(sequences), motifs, sequences)
-
-        label = "MOODS" if peer is moods else "lightmotif"
-        peers[label] = functools.partial(search, sequences) if prepared else whole
-    compare(f"scan, {name}", lambda n_jobs: scan(motifs, sequences, n_jobs=n_jobs), peers)
+        expected = len(ours(1))
+        assert abs(len(peers[label]()) - expected) <= 0.15 * expected + 2, label
+    compare(name, ours, peers)
 
 
-@case
+@case("motifs.scan")
 def calls():
+    """`scan`
+
+    From matrices and a list of strings to a DataFrame. The peers scan the sequences joined into
+    one, which is their fastest way, and their tables have no p-values.
+    """
     warnings.simplefilter("ignore")
-    peaks = random_sequences(10_000, 200)
-    scanning("CTCF, 10,000 x 200", [ctcf()], peaks)
-    scanning("the same, peers' search alone", [ctcf()], peaks, prepared=True)
-    scanning("CTCF, 20 x 200", [ctcf()], peaks[:20])
+    one, peaks = random_motifs(1, widths=(15, 16)), random_sequences(12_000, 180)
+    scanning("CTCF, 20 x 180", [ctcf()], peaks[:20])
     scanning("CTCF, 500 real peaks", [ctcf()], real("CTCF.fa"))
-    scanning("CTCF, 100,000 x 36", [ctcf()], random_sequences(100_000, 36))
-    scanning("CTCF, 1 x 20,000,000", [ctcf()], random_sequences(1, 20_000_000))
-    scanning("200 motifs, 1,000 promoters", random_motifs(200), real("mouse_promoters.fa.gz"))
-    proteins = random_sequences(10_000, 400, PROTEIN)
-    scanning("protein, 10,000 x 400", random_motifs(1, PROTEIN, (16, 17)), proteins)
+    scanning("CTCF, 12,000 x 180", [ctcf()], peaks)
+    scanning("the same at p = 0.01", [ctcf()], peaks, 0.01)
+    scanning("width 15, 300,000 reads of 40", one, random_sequences(300_000, 40))
+    genome = random_sequences(3, 9_000_000)
+    scanning("width 15, 3 x 9,000,000", one, genome)
+    scanning("width 60, 1 x 9,000,000", random_motifs(1, widths=(60, 61)), genome[:1])
+    scanning("300 motifs, 1 x 2,000", random_motifs(300), random_sequences(1, 2000))
+    scanning("150 motifs, 1,000 promoters", random_motifs(150), real("mouse_promoters.fa.gz"))
+    scanning("60 motifs, 1 x 9,000,000", random_motifs(60), genome[:1])
+    protein, proteins = random_motifs(1, PROTEIN, (14, 15)), random_sequences(15_000, 350, PROTEIN)
+    scanning("protein, 30 x 350", protein, proteins[:30])
+    scanning("protein, 15,000 x 350", protein, proteins)
 
 
 @case
 def growth():
+    """`scan` at ten times the size"""
     motif = ctcf()
     for count in (100_000, 1_000_000):
         sequences = random_sequences(count, 200)
-        compare(f"scan, CTCF, {count:,} x 200", lambda n, s=sequences: scan(motif, s, n_jobs=n), {})
+        compare(f"CTCF, {count:,} x 200", lambda n, s=sequences: scan(motif, s, n_jobs=n), {})
 
 
-@case
+@case("spinsift scan")
 def commands():
+    """`spinsift scan`
+
+    Whole processes that read FASTA and print every site.
+    """
     if not shutil.which("yamtk"):
         raise Unavailable("yamtk is not on PATH")
-    with tempfile.TemporaryDirectory() as folder:
-        fasta, matrices = Path(folder, "in.fa"), Path(folder, "in.meme")
-        for motifs, count in [(1, 500), (1, 100_000), (200, 10_000)]:
-            io.write_fasta(random_sequences(count, 200), fasta)
+    start = ("Python with NumPy", lambda: command(sys.executable, "-c", START_AND_EXIT))
+    with scratch_file("in.meme") as matrices:
+        for motifs, count, length, name in [
+            (1, 400, 250, "in.fa"),
+            (1, 150_000, 250, "in.fa"),
+            (1, 2, 15_000_000, "in.fa.gz"),
+            (100, 6000, 250, "in.fa"),
+        ]:
+            io.write_fasta(random_sequences(count, length), fasta := matrices.with_name(name))
             io.write_motifs(random_motifs(motifs) if motifs > 1 else ctcf(), matrices)
             compare(
-                f"spinsift scan, {motifs} motif{'s' * (motifs > 1)}, {count:,} x 200",
-                lambda n_jobs: command(SPINSIFT, "scan", matrices, fasta, "-j", n_jobs),
-                {"yamtk": lambda: command("yamtk", "scan", "-m", matrices, "-s", fasta)},
+                f"{motifs} motif{'s' * (motifs > 1)}, {count:,} x {length:,}"
+                + ", gzip" * name.endswith(".gz"),
+                lambda n, fasta=fasta: command(SPINSIFT, "scan", matrices, fasta, "-j", n),
+                {
+                    "yamtk": lambda fasta=fasta: command(
+                        "yamtk", "scan", "-m", matrices, "-s", fasta
+                    )
+                },
+                floor=start,
             )
 
 
-def single(name, ours, peers):
-    compare(name, lambda _: ours(), peers, threads=False)
-
-
-@case
-def files():
-    from Bio import SeqIO, motifs
-    from Bio.Seq import Seq
+def fasta_readers(path, keep):
+    """Each peer's way to read a file, where ``keep`` is handed an iterator of its records."""
+    import dnaio
+    import needletail
+    import pyfastx
     from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    def with_dnaio():
+        with dnaio.open(path) as records:
+            return keep(records)
+
+    def with_biopython():
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as lines:
+            return keep(SimpleFastaParser(lines))
+
+    return {
+        "needletail": lambda: keep(needletail.parse_fastx_file(path)),
+        "pyfastx": lambda: keep(pyfastx.Fastx(str(path))),
+        "dnaio": with_dnaio,
+        "Biopython": with_biopython,
+    }
+
+
+def reading_fasta(name, path, floor=None):
+    single(f"read_fasta, {name}", lambda: io.read_fasta(path), fasta_readers(path, list), floor)
+
+
+def writing_fasta(name, texts, path):
+    import dnaio
+    from Bio import SeqIO
+    from Bio.Seq import Seq
     from Bio.SeqRecord import SeqRecord
 
-    def parsed(parser):
-        with path.open() as file:
-            return list(parser(file))
+    def with_dnaio():
+        with dnaio.open(path, mode="w", fileformat="fasta") as file:
+            for index, text in enumerate(texts):
+                file.write(str(index), text)
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "file")
-        for count, length, line in [(500, 200, 60), (100_000, 200, 200), (4, 5_000_000, 60)]:
-            io.write_fasta(random_sequences(count, length), path, line_length=line)
-            peers = {"Biopython": lambda: parsed(SimpleFastaParser)}
-            single(f"read_fasta, {count:,} x {length:,}", lambda: io.read_fasta(path), peers)
-        texts = random_sequences(20_000, 200)
+    peers = {"dnaio, unwrapped": with_dnaio}
+    if path.suffix != ".gz":
         records = [SeqRecord(Seq(text), id=str(index)) for index, text in enumerate(texts)]
-        peers = {"Biopython": lambda: SeqIO.write(records, path, "fasta")}
-        single("write_fasta, 20,000 x 200", lambda: io.write_fasta(texts, path), peers)
+        peers["Biopython"] = lambda: SeqIO.write(records, path, "fasta")
+    io.write_fasta(texts, path)
+    floor = ("writing the bytes", functools.partial(write_whole, path, path.read_bytes()))
+    single(f"write_fasta, {name}", lambda: io.write_fasta(texts, path), peers, floor)
 
-        library = random_motifs(1000)
-        for form, theirs in [("meme", "minimal"), ("jaspar", "jaspar")]:
-            io.write_motifs(library, path, format=form)
-            read = functools.partial(parsed, functools.partial(motifs.parse, fmt=theirs))
-            single(f"read_motifs, 1,000, {form}", lambda: io.read_motifs(path), {"Biopython": read})
-        known = read()
-        peers = {"Biopython": lambda: path.write_text(motifs.write(known, "jaspar"))}
+
+def write_whole(path, content):
+    """Write a file in such a way that a failure leaves the old one."""
+    path.with_suffix(".part").write_bytes(content)
+    path.with_suffix(".part").replace(path)
+
+
+@case("io.read_fasta", "io.write_fasta")
+def fasta():
+    """FASTA files
+
+    Each reader keeps all its records. Ours can be searched as they are, and become Python strings
+    only when one is asked for, which one row does for all.
+    """
+    with scratch_file("in.fa") as path:
+        peaks, packed = random_sequences(120_000, 180), path.with_suffix(".fa.gz")
+        for name, texts, line in [
+            ("400 x 180", peaks[:400], 60),
+            ("3 x 9,000,000", random_sequences(3, 9_000_000), 70),
+            ("120,000 x 180", peaks, 180),
+        ]:
+            io.write_fasta(texts, path, line_length=line)
+            reading_fasta(name, path)
+        peers = fasta_readers(path, list)
+        del peers["needletail"]  # its records are not Python strings either
+        floor = ("making as many pairs", lambda: [(text[:6], text[1:]) for text in peaks])
+        single("the same, as strings", lambda: list(io.read_fasta(path)), peers, floor)
+        io.write_fasta(peaks[:40_000], packed)
+        reading_fasta("40,000 x 180, gzip", packed, ("unpacking", lambda: read_bytes(packed)))
+        writing_fasta("400 x 180", peaks[:400], path)
+        writing_fasta("40,000 x 180", peaks[:40_000], path)
+        writing_fasta("10,000 x 180, gzip", peaks[:10_000], packed)
+
+
+def motif_files(count, path):
+    from Bio import motifs
+    from pymemesuite.common import MotifFile
+
+    def with_biopython(form):
+        with path.open() as file:
+            return list(motifs.parse(file, form))
+
+    def with_meme():
+        with MotifFile(str(path)) as file:
+            return list(file)
+
+    def write(form):
+        io.write_motifs(library, path, format=form)
+
+    library = random_motifs(count)
+    write("meme")
+    peers = {"Biopython": lambda: with_biopython("minimal"), "pymemesuite": with_meme}
+    single(f"read_motifs, {count:,}, MEME", lambda: io.read_motifs(path), peers)
+    write("jaspar")
+    peers = {"Biopython": lambda: with_biopython("jaspar")}
+    single(f"read_motifs, {count:,}, JASPAR", lambda: io.read_motifs(path), peers)
+    known = with_biopython("jaspar")
+    peers = {"Biopython's JASPAR": lambda: path.write_text(motifs.write(known, "jaspar"))}
+    for form in ("meme", "jaspar"):
+        write(form)
+        floor = ("writing the bytes", functools.partial(write_whole, path, path.read_bytes()))
         single(
-            "write_motifs, 1,000", lambda: io.write_motifs(library, path, format="jaspar"), peers
+            f"write_motifs, {count:,}, {form.upper()}", functools.partial(write, form), peers, floor
         )
 
 
-@case
-def results():
+def numpy_match(motif, known):
+    """The highest correlation, from one product with every window of the known motifs in a row."""
+
+    def unit(matrix):
+        return (matrix - 0.25) / np.linalg.norm(matrix - 0.25)
+
+    query, gap = unit(motif.matrix), np.zeros((motif.width - 1, 4))
+    row = np.concatenate([*(part for item in known for part in (gap, unit(item.matrix))), gap])
+    windows = np.lib.stride_tricks.sliding_window_view(row.ravel(), query.size)[::4]
+    return (windows @ np.transpose([query.ravel(), query.ravel()[::-1]])).max()
+
+
+def matching(motif, known):
+    assert abs(numpy_match(motif, known) - best_match(motif, known, min_similarity=0)[1]) < 1e-9
+    peers = {"NumPy": lambda: numpy_match(motif, known)}
+    single(f"best_match in {len(known):,}", lambda: best_match(motif, known), peers)
+
+
+@case("io.read_motifs", "io.write_motifs", "motifs.Motif", "motifs.best_match", "motifs.Match")
+def matrices():
+    """Motifs and their files"""
+    from Bio import motifs
+
+    with scratch_file("motifs.txt") as path:
+        motif_files(5, path)
+        motif_files(1500, path)
+
+    def described(motif, information):
+        return motif.consensus, getattr(motif, information)
+
+    for letters, width in [(DNA, 12), (PROTEIN, 40)]:
+        counts = (random_motifs(1, letters, (width, width + 1))[0].matrix * 500).round()
+        by_letter = dict(zip(letters, counts.T.tolist(), strict=True))
+        single(
+            f"Motif, its consensus and information, {width} x {len(letters)}",
+            lambda counts=counts: described(Motif(counts), "information"),
+            {
+                "Biopython": lambda letters=letters, counts=by_letter: described(
+                    motifs.Motif(letters, counts=counts), "relative_entropy"
+                )
+            },
+        )
+    matching(ctcf(), random_motifs(20))
+    matching(ctcf(), random_motifs(2500))
+
+
+def scipy_centrality(sites, lengths, width):
+    """The least binomial tail among central regions, with no regard to unknown letters."""
+    from scipy.stats import binom
+
+    best = sites.sort_values("score").drop_duplicates("sequence", keep="last")
+    length = lengths[best.sequence]
+    distances = abs(2 * best.start.to_numpy() + width - length) // 2
+    reaches = (1.4 ** np.arange(np.log(length.max()) / np.log(1.4))).astype(int)[:, np.newaxis]
+    chances = np.minimum((2 * reaches + 1) / (length - width + 1), 1).mean(axis=1)
+    return binom.logsf((distances <= reaches).sum(axis=1) - 1, len(best), chances).min()
+
+
+def pandas_bed(sites, path):
+    """BED from headers of one form, all on the forward strand."""
+    place = sites.name.str.extract(r"([^:]+):(\d+)-")
+    first, score = place[1].astype(int), (sites.score * 10).round().astype(int)
+    columns = [place[0], first + sites.start, first + sites.end, sites.text, score, sites.strand]
+    pd.concat(columns, axis=1).to_csv(path, sep="\t", header=False, index=False)
+
+
+def drawn(draw, form="png"):
+    """A figure's file, as bytes."""
+    from matplotlib.figure import Figure
+
+    figure, file = Figure(figsize=(6, 2), layout="constrained"), streams.BytesIO()
+    draw(ax=figure.subplots())
+    figure.savefig(file, format=form)
+    return file.getvalue()
+
+
+def logomaker_logo(motif, ax):
     import logomaker
 
-    from spinsift.plot._axes import new_figure
+    frame = pd.DataFrame(motif.matrix, columns=list(motif.alphabet))
+    bits = logomaker.transform_matrix(frame, from_type="probability", to_type="information")
+    logomaker.Logo(bits, ax=ax, color_scheme="chemistry" if motif.alphabet == PROTEIN else None)
 
-    def drawn(draw):
-        figure = new_figure((6, 2))
-        draw(ax=figure.subplots())
-        figure.savefig(path, format="png")
 
-    def with_logomaker(ax):
-        frame = pd.DataFrame(motif.matrix, columns=list(DNA))
-        logomaker.Logo(
-            logomaker.transform_matrix(frame, from_type="probability", to_type="information"), ax=ax
-        )
+def results_of(name, peaks, path):
+    (motif,) = discover(peaks, max_motifs=1, center=100)
+    sites, texts = motif.sites, [peak.seq for peak in peaks]
 
-    peaks = io.read_fasta(data("sequences/CEBPA.fa.gz"))
-    found, library = discover(peaks, center=100), random_motifs(2000)
-    motif = ctcf()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "file")
-        ours = functools.partial(plot.logo, motif)
-        single("logo, saved", lambda: drawn(ours), {"logomaker": lambda: drawn(with_logomaker)})
-        single("write_report, CEBPA", lambda: io.write_report(found, peaks, path), {})
-        single("write_bed, CEBPA", lambda: io.write_bed(found, peaks, path), {})
-        single("central_enrichment, CEBPA", lambda: central_enrichment(found[0], peaks), {})
-        single("best_match in 2,000", lambda: best_match(motif, library), {})
+    def with_scipy():
+        return scipy_centrality(sites, np.array(list(map(len, texts))), motif.width)
+
+    def with_logomaker():
+        logo = drawn(functools.partial(logomaker_logo, motif), "svg")
+        positions = drawn(lambda ax: ax.hist(sites.start, 41), "svg")
+        path.write_bytes(logo + positions + sites.nlargest(20, "score").to_html().encode())
+
+    for function, ours, peers in [
+        ("central_enrichment", lambda: central_enrichment(motif, peaks), {"SciPy": with_scipy}),
+        (
+            "write_bed",
+            lambda: io.write_bed(motif, peaks, path),
+            {"pandas": lambda: pandas_bed(sites, path)},
+        ),
+        (
+            "write_report",
+            lambda: io.write_report(motif, peaks, path),
+            {"logomaker and pandas": with_logomaker},
+        ),
+    ]:
+        single(f"{function}, {name}, {len(sites):,} sites", ours, peers)
+
+
+@case("motifs.central_enrichment", "motifs.Centrality", "io.write_bed", "io.write_report")
+def results():
+    """What is made of a discovered motif
+
+    The baselines are a few lines each and do less: they know of no masked letters, gaps or
+    reverse strands, and of one form of header.
+    """
+    with scratch_file("result") as path:
+        results_of("CTCF", io.read_fasta(data("sequences/CTCF.fa")), path)
+        results_of("CEBPA", io.read_fasta(data("sequences/CEBPA.fa.gz")), path)
+
+
+def picture(name, ours, peer, theirs):
+    floor = ("empty axes", lambda: drawn(lambda ax: None))
+    single(name, lambda: drawn(ours), {peer: lambda: drawn(theirs)}, floor)
+
+
+def site_and_spike_pictures(count, length, sweeps):
+    texts = random_sequences(count * 100, length)
+    sites = scan(ctcf(), texts, max_site_pvalue=1e-3)
+    picture(
+        f"site_positions, {len(sites):,} sites",
+        functools.partial(plot.site_positions, sites, texts),
+        "Axes.hist",
+        lambda ax: ax.hist((sites.start + sites.end - length) / 2, 41),
+    )
+    run = chaotic_sampler(texts[:count], 12, sweeps=sweeps, restarts=1, record_spikes=True)
+    picture(
+        f"spike_raster, {length:,} letters, {sweeps:,} sweeps",
+        functools.partial(plot.spike_raster, run),
+        "Axes.scatter",
+        lambda ax: ax.scatter(*np.nonzero(run.spike_train(0).T), s=1, linewidths=0),
+    )
+    picture(
+        f"spike_statistics, {count} x {length:,}",
+        functools.partial(plot.spike_statistics, run),
+        "Axes.imshow",
+        lambda ax: ax.figure.colorbar(ax.imshow(np.array(run.cv), aspect="auto")),
+    )
+
+
+@case("plot.logo", "plot.site_positions", "plot.spike_raster", "plot.spike_statistics")
+def pictures():
+    """Pictures
+
+    From a new figure to a PNG file in memory. The baselines from matplotlib have no labels.
+    """
+    for name, motif in [("CTCF", ctcf()), ("protein", random_motifs(1, PROTEIN, (30, 31))[0])]:
+        theirs = functools.partial(logomaker_logo, motif)
+        picture(f"logo, {name}", functools.partial(plot.logo, motif), "logomaker", theirs)
+    site_and_spike_pictures(10, 150, 200)
+    site_and_spike_pictures(60, 1500, 2000)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from spinsift.cli._terminal import describe, note, say_table
-from spinsift.io._output import check_outputs, write_text
+from spinsift.io._output import check_outputs, write_pieces, write_text
 
 if TYPE_CHECKING:
     from spinsift.motifs._motif import Motif
@@ -44,12 +44,12 @@ class Results(NamedTuple):
         """Write the motifs, the ``columns`` of all their sites, and last the report."""
         from spinsift.io._motifs import write_motifs
         from spinsift.io._report import render_report
-        from spinsift.io._sites import bed_rows, table_rows, write_rows
+        from spinsift.io._sites import bed_rows, table_rows
 
         write_motifs(self.motifs, folder / _MEME)
         write_motifs(self.motifs, folder / _JASPAR)
-        write_rows(table_rows(columns), folder / _SITES)
-        write_rows(bed_rows(columns, self.sequences), folder / _BED)
+        write_pieces(folder / _SITES, table_rows(columns))
+        write_pieces(folder / _BED, bed_rows(columns, self.sequences))
         with optional(folder, [_REPORT]):
             page = render_report(self.motifs, self.tables, self.facts, self.sequences, title, notes)
             write_text(folder / _REPORT, page)

@@ -88,7 +88,7 @@ def scan(
         columns = sites.columns(repeated([motif.name for motif in motifs], counts))
         if output is None:
             for rows in table_rows(columns):
-                click.echo(rows.encode(), nl=False)
+                click.echo(rows, nl=False)
             return
         from spinsift.io._report import summary
 

@@ -1,16 +1,15 @@
 """FASTA files."""
 
-import gzip
 import re
-from pathlib import Path
+from collections.abc import Iterator
 
 from spinsift import _core
 from spinsift._checks import check_integer
 from spinsift._runtime import Run
-from spinsift.io._input import read_text
-from spinsift.io._output import StrPath, replacing
-from spinsift.motifs._sequences import DNA, Records, SequencesLike, as_sequences
-from spinsift.motifs._strings import Strings
+from spinsift.io._input import read_utf8
+from spinsift.io._output import StrPath, write_pieces
+from spinsift.motifs._sequences import DNA, Records, Sequences, SequencesLike, as_sequences
+from spinsift.motifs._strings import Strings, packed
 
 _NO_RESIDUE = re.compile(r"[^A-Za-z*?.~\s-]")
 
@@ -49,9 +48,9 @@ def read_fasta(path: StrPath, *, encoding: str | None = None) -> Records:
     >>> len(records), records[0].id, len(records[0].seq)
     (300, 'peak1', 200)
     """
-    run = Run("reading", progress=False)
-    headers, texts, stray = _core.parse_fasta(read_text(path, encoding).encode(), run)
-    records = Records(Strings(*headers), Strings(*texts))
+    text = read_utf8(path, encoding)
+    headers, bounds, stray = _core.parse_fasta(text, Run("reading", progress=False))
+    records = Records(Strings(*headers), Strings(text[: bounds[-1]], bounds))
     if stray is not None:
         number, line = stray
         if records:
@@ -81,13 +80,16 @@ def write_fasta(sequences: SequencesLike, path: StrPath, *, line_length: int = 6
     Record(description='one', seq='ACGT')
     """
     length = check_integer("line_length", line_length, 1)
-    given, run = as_sequences(sequences, DNA), Run("writing", progress=False)
-    with replacing(path) as file:
-        if Path(path).suffix.lower() != ".gz":
-            _core.write_fasta(given.labels, given.texts, length, file, run)
-            return
-        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-            _core.write_fasta(given.labels, given.texts, length, packed, run)
+    write_pieces(path, _pieces(as_sequences(sequences, DNA), length))
+
+
+def _pieces(sequences: Sequences, line_length: int) -> Iterator[bytes]:
+    # Packed once, or each piece would borrow every string of a list anew.
+    texts = packed(sequences.texts) if isinstance(sequences.texts, list) else sequences.texts
+    cursor, run = (0, 0), Run("writing", progress=False)
+    while cursor[0] < len(texts):
+        piece, cursor = _core.format_fasta(sequences.labels, texts, line_length, cursor, run)
+        yield piece
 
 
 def _what_is_wrong(line: str) -> str:

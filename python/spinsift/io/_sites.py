@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from spinsift import _core
 from spinsift._runtime import Run
 from spinsift.io._cells import as_cell
-from spinsift.io._output import StrPath, replacing
+from spinsift.io._output import StrPath, write_pieces
 from spinsift.io._regions import region_of
 from spinsift.motifs._motif import Motif, check_motifs
 from spinsift.motifs._sequences import PROTEIN, Sequences, SequencesLike, as_sequences
@@ -51,7 +51,7 @@ def write_bed(
     sequences : iterable of str or Biopython records, or mapping from names
         The sequences that the sites were found in.
     path : str or path
-        The file.
+        The file, gzipped if its name ends in ``.gz``.
 
     Examples
     --------
@@ -63,16 +63,10 @@ def write_bed(
     >>> Path("sites.bed").read_text().split()
     ['chr7', '102', '104', 'AG', '40', '-']
     """
-    write_rows(bed_rows(_columns_of(sites), as_sequences(sequences)), path)
+    write_pieces(path, bed_rows(_columns_of(sites), as_sequences(sequences)))
 
 
-def write_rows(rows: Iterable[str], path: StrPath) -> None:
-    """Write pieces of text as one file."""
-    with replacing(path) as file:
-        file.writelines(map(str.encode, rows))
-
-
-def table_rows(columns: Mapping[str, Column]) -> Iterator[str]:
+def table_rows(columns: Mapping[str, Column]) -> Iterator[bytes]:
     """Return a header and the sites as pieces of tab-separated text, safe in a spreadsheet."""
     cells = dict(columns)
     for label, column in columns.items():
@@ -80,7 +74,7 @@ def table_rows(columns: Mapping[str, Column]) -> Iterator[str]:
             cells[label] = Levels([_as_text(value) for value in column.values], column.codes)
         elif isinstance(column, np.ndarray) and column.dtype == np.float64:
             cells[label] = _significant(column, 4 if label == "pvalue" else 7)
-    return chain(["\t".join(cells) + "\n"], _delimited(list(cells.values())))
+    return chain(["\t".join(cells).encode() + b"\n"], _delimited(list(cells.values())))
 
 
 def motif_columns(motifs: Sequence[Motif]) -> dict[str, Column]:
@@ -90,7 +84,7 @@ def motif_columns(motifs: Sequence[Motif]) -> dict[str, Column]:
     return SiteTable.joined(tables).columns(names)
 
 
-def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[str]:
+def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[bytes]:
     """Return the sites as pieces of a BED file."""
     sequence, start, end = columns["sequence"], columns["start"], columns["end"]
     sequences.check_indexes(sequence)
@@ -99,7 +93,8 @@ def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[str]:
     # A genome has no gaps, so positions in it count residues.
     owners = np.concatenate([sequence, sequence, indexes])
     positions = np.concatenate([start, end, sequences.lengths()[indexes]])
-    positions -= _core.gaps_before(sequences.texts, owners, positions, Run("", progress=False))
+    run = Run("writing", progress=False)
+    positions -= _core.gaps_before(sequences.texts, owners, positions, run)
     left, right, lengths = np.split(positions, [len(start), 2 * len(start)])
 
     chromosomes, origins, reversals = _regions(sequences, indexes, lengths)
@@ -166,7 +161,7 @@ def _columns_of(sites: Any) -> dict[str, Column]:
     return columns
 
 
-def _delimited(columns: list[Column]) -> Iterator[str]:
+def _delimited(columns: list[Column]) -> Iterator[bytes]:
     """Yield the rows a block at a time, so that their text is never all in memory."""
     first = columns[0]
     count = len(first.codes if isinstance(first, Levels) else first)
@@ -174,7 +169,8 @@ def _delimited(columns: list[Column]) -> Iterator[str]:
         rows = slice(start, min(start + _ROWS_A_BLOCK, count))
         block = [rows_of(column, rows) for column in columns]
         block = [(list(c.values), c.codes) if isinstance(c, Levels) else c for c in block]
-        yield from _core.write_delimited(block, rows.stop - start, "\t", Run("", progress=False))
+        run = Run("writing", progress=False)
+        yield from map(str.encode, _core.write_delimited(block, rows.stop - start, "\t", run))
 
 
 def _as_text(name: str) -> str:

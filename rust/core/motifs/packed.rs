@@ -19,24 +19,12 @@ impl Packed {
         Ok(Self { bytes: memory::reserved(bytes, WHAT)?, bounds })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.bounds.len() == 1
-    }
-
     #[inline]
     pub fn push(&mut self, string: &[u8]) -> Result<()> {
+        make_room(&mut self.bytes, string.len(), WHAT)?;
         make_room(&mut self.bounds, 1, WHAT)?;
-        self.bounds.push(0);
-        self.extend_last(string)
-    }
-
-    /// Lengthens the last string, which must exist.
-    #[inline]
-    pub fn extend_last(&mut self, more: &[u8]) -> Result<()> {
-        make_room(&mut self.bytes, more.len(), WHAT)?;
-        self.bytes.extend_from_slice(more);
-        let last = self.bounds.len() - 1;
-        self.bounds[last] = self.bytes.len() as i64;
+        self.bytes.extend_from_slice(string);
+        self.bounds.push(self.bytes.len() as i64);
         Ok(())
     }
 }

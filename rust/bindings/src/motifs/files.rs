@@ -1,64 +1,49 @@
 //! The loops under the readers and writers of FASTA and motif files.
 
-use std::io::{self, BufWriter, Write};
-
-use numpy::{PyArray2, PyReadonlyArray2, PyReadwriteArray1};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use spinsift::motifs::alphabet::Alphabet;
 use spinsift::motifs::formats::{self, Entry, Matrix, fasta, jaspar, meme};
 use spinsift::motifs::log_odds;
 
-use super::strings::{Arrays, Strings, contiguous, into_arrays, values};
+use super::strings::{Arrays, Strings, into_arrays};
 use crate::arrays::shaped;
 use crate::running::{Run, to_python};
 
-/// Bytes handed to a Python file at a time.
-const BLOCK: usize = 1 << 18;
+type Parsed<'py> = (Arrays<'py>, Bound<'py, PyArray1<i64>>, Option<(usize, String)>);
 
-type Parsed<'py> = (Arrays<'py>, Arrays<'py>, Option<(usize, String)>);
-
-/// The headers and sequences of FASTA text, and any line that is neither, with its number.
+/// Moves the sequences of FASTA text together. Returns their headers, their bounds, and any line
+/// that is neither, with its number.
 #[pyfunction]
-fn parse_fasta<'py>(utf8: &Bound<'py, PyAny>, run: Run) -> PyResult<Parsed<'py>> {
-    let (py, utf8) = (utf8.py(), contiguous(utf8)?);
-    let records = run.call(py, |runtime| fasta::parse(values(&utf8), runtime))?;
-    Ok((into_arrays(py, records.headers), into_arrays(py, records.residues), records.stray_line))
+fn parse_fasta(mut utf8: PyReadwriteArray1<'_, u8>, run: Run) -> PyResult<Parsed<'_>> {
+    let (py, utf8) = (utf8.py(), utf8.as_slice_mut()?);
+    let records = run.call(py, |runtime| fasta::parse(utf8, runtime))?;
+    Ok((
+        into_arrays(py, records.headers),
+        PyArray1::from_vec(py, records.bounds),
+        records.stray_line,
+    ))
 }
 
+/// The piece of a FASTA file that begins at `cursor`, and where the next one does.
 #[pyfunction]
-fn write_fasta(
+fn format_fasta(
     py: Python<'_>,
     headers: Option<Strings>,
     texts: Strings,
     line_length: usize,
-    file: Py<PyAny>,
+    cursor: fasta::Cursor,
     run: Run,
-) -> PyResult<()> {
-    let header = |index| headers.as_ref().map_or("", |headers| headers.text(index));
-    run.call(py, |runtime| {
-        let records = (0..texts.len()).map(|index| (header(index), texts.get(index)));
-        let mut file = BufWriter::with_capacity(BLOCK, PythonFile(&file));
-        fasta::write(records, line_length, &mut file, runtime)
-    })
-}
-
-/// A buffered binary file of Python's. Its exceptions, and Ctrl-C, come out unchanged.
-struct PythonFile<'a>(&'a Py<PyAny>);
-
-impl Write for PythonFile<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let block = &bytes[..bytes.len().min(BLOCK)];
-        let written = Python::attach(|py| {
-            py.check_signals()?;
-            self.0.call_method1(py, "write", (PyBytes::new(py, block),)).map(|_| block.len())
-        });
-        Ok(written?)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
+) -> PyResult<(Bound<'_, PyBytes>, fasta::Cursor)> {
+    let record = |at| (headers.as_ref().map_or("", |headers| headers.text(at)), texts.get(at));
+    let (piece, cursor) =
+        run.call(py, |runtime| fasta::format(texts.len(), record, line_length, cursor, runtime))?;
+    let copy = |bytes: &mut [u8]| {
+        bytes.copy_from_slice(&piece);
         Ok(())
-    }
+    };
+    Ok((PyBytes::new_with(py, piece.len(), copy)?, cursor))
 }
 
 /// A motif's name, description, letters, matrix, number of sites and log10 p-value.
@@ -111,5 +96,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(parse_fasta, module)?)?;
     module.add_function(wrap_pyfunction!(parse_jaspar, module)?)?;
     module.add_function(wrap_pyfunction!(parse_meme, module)?)?;
-    module.add_function(wrap_pyfunction!(write_fasta, module)?)
+    module.add_function(wrap_pyfunction!(format_fasta, module)?)
 }

@@ -64,7 +64,7 @@ impl Strings {
 
     /// String `index`, which both kinds hold as UTF-8.
     pub fn text(&self, index: usize) -> &str {
-        str::from_utf8(self.get(index)).unwrap_or_default()
+        spinsift::text::utf8(self.get(index)).unwrap_or_default()
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
@@ -83,7 +83,7 @@ impl Strings {
     }
 }
 
-pub fn contiguous<T: Element>(array: &Bound<'_, PyAny>) -> PyResult<PyBuffer<T>> {
+fn contiguous<T: Element>(array: &Bound<'_, PyAny>) -> PyResult<PyBuffer<T>> {
     let buffer = PyBuffer::get(array)?;
     let fault = || to_python(spinsift::invalid!("expected a C-contiguous array"));
     buffer.is_c_contiguous().then_some(buffer).ok_or_else(fault)
@@ -91,7 +91,7 @@ pub fn contiguous<T: Element>(array: &Bound<'_, PyAny>) -> PyResult<PyBuffer<T>>
 
 /// The values of a buffer from [`contiguous`].
 #[inline]
-pub fn values<T: Element>(buffer: &PyBuffer<T>) -> &[T] {
+fn values<T: Element>(buffer: &PyBuffer<T>) -> &[T] {
     match buffer.len_bytes() / size_of::<T>() {
         0 => &[],
         // SAFETY: the buffer holds this many aligned values in a row for as long as it is borrowed,

@@ -3,17 +3,16 @@
 //! Nearly every line is a header or holds only residues, which one vector pass establishes. The
 //! others may be blank, comments, or residues among spaces and position numbers.
 
-use std::borrow::Cow;
-use std::io::{self, Write};
-
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::motifs::packed::Packed;
-use crate::{Error, Result, Runtime, invalid, memory};
+use crate::motifs::packed::{Packed, make_room};
+use crate::motifs::sequences::push;
+use crate::text::utf8;
+use crate::{Result, Runtime, ensure, memory};
 
-/// Bytes read between two looks at the stop flag.
-const PIECE: usize = 1 << 20;
+/// Bytes read between two looks at the stop flag, and written at a time.
+const PIECE: usize = 1 << 18;
 
 /// What some reader or other takes for the end of a line.
 const LINE_ENDS: [char; 10] =
@@ -23,114 +22,134 @@ const LINE_ENDS: [char; 10] =
 pub struct Records {
     /// Each header without its `>`.
     pub headers: Packed,
-    pub residues: Packed,
+    /// Where each record's residues start in the text, and where the last one's end.
+    pub bounds: Vec<i64>,
     /// That line's number, from 1, and its text.
     pub stray_line: Option<(usize, String)>,
 }
 
-/// Reads UTF-8 text whose lines end in `\n`.
+/// Reads UTF-8 whose lines end in `\n`, and moves the residues together at its start.
 ///
 /// ```
-/// use spinsift::motifs::formats::fasta;
-/// let records = fasta::parse(b">a b\nAC\n; note\n3 gt\n", &spinsift::Runtime::new(1))?;
-/// assert_eq!((records.headers.bytes, records.residues.bytes), ("a b".into(), "ACgt".into()));
+/// let mut text = *b">a b\nAC\n; note\n3 gt\n";
+/// let records = spinsift::motifs::formats::fasta::parse(&mut text, &spinsift::Runtime::new(1))?;
+/// assert_eq!((records.headers.bytes, records.bounds), ("a b".into(), vec![0, 4]));
+/// assert!(text.starts_with(b"ACgt"));
 /// # Ok::<(), spinsift::Error>(())
 /// ```
-pub fn parse(text: &[u8], runtime: &Runtime) -> Result<Records> {
-    let (headers, residues) = (Packed::with_room(0, 0)?, Packed::with_room(0, text.len())?);
-    let mut records = Records { headers, residues, stray_line: None };
-    dispatch!(runtime.simd(), simd => read_lines(simd, text, &mut records, runtime))?;
-    Ok(records)
+pub fn parse(text: &mut [u8], runtime: &Runtime) -> Result<Records> {
+    dispatch!(runtime.simd(), simd => read_lines(simd, text, runtime))
 }
 
 #[simd]
-fn read_lines<S: Simd>(
-    simd: S,
-    text: &[u8],
-    records: &mut Records,
-    runtime: &Runtime,
-) -> Result<()> {
-    let (mut start, mut number, mut next_check) = (0, 0, PIECE);
+fn read_lines<S: Simd>(simd: S, text: &mut [u8], runtime: &Runtime) -> Result<Records> {
+    let (mut headers, mut bounds) = (Packed::with_room(0, 0)?, Vec::new());
+    let (mut start, mut kept, mut number, mut next_check) = (0, 0, 0, PIECE);
+    let mut stray_line = None;
     while start < text.len() {
         let rest = &text[start..];
-        let mut end = if rest[0] == b'>' { 0 } else { leading_residues(simd, rest) };
+        let mut length = if rest[0] == b'>' { 0 } else { leading_residues(simd, rest) };
         number += 1;
-        if rest.get(end) == Some(&b'\n') && !records.headers.is_empty() {
-            records.residues.extend_last(&rest[..end])?;
+        if rest.get(length) == Some(&b'\n') && !bounds.is_empty() {
+            text.copy_within(start..start + length, kept);
+            kept += length;
         } else {
-            end = memchr::memchr(b'\n', rest).unwrap_or(rest.len());
-            let line = str::from_utf8(&rest[..end]).unwrap_or("\u{fffd}").trim_matches(is_blank);
-            if !records.read_untidy(line)? {
-                records.stray_line = Some((number, line.to_owned()));
+            length = memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+            let line = utf8(&rest[..length])?.trim_matches(is_blank);
+            if let Some(header) = line.strip_prefix('>') {
+                headers.push(header.trim_start().as_bytes())?;
+                push(&mut bounds, kept as i64, "the sequences")?;
+            } else if let Some(residues) = untidy_residues(line, !bounds.is_empty()) {
+                text[kept..][..residues.len()].copy_from_slice(&residues);
+                kept += residues.len();
+            } else {
+                stray_line = Some((number, line.to_owned()));
                 break;
             }
         }
-        start += end + 1;
+        start += length + 1;
         if start >= next_check {
             next_check = start + PIECE;
             runtime.check()?;
         }
     }
+    push(&mut bounds, kept as i64, "the sequences")?;
+    Ok(Records { headers, bounds, stray_line })
+}
+
+/// The residues of a line that is no header, unless it cannot be part of a FASTA file.
+fn untidy_residues(line: &str, follows_a_header: bool) -> Option<Vec<u8>> {
+    let line = if line.starts_with([';', '#']) { "" } else { line };
+    let words = line.split(is_blank).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit()));
+    let mut residues = Vec::with_capacity(line.len());
+    words.for_each(|word| residues.extend_from_slice(word.as_bytes()));
+    residues.iter().all(|&byte| follows_a_header && is_residue(byte)).then_some(residues)
+}
+
+/// A record's index, and how many bytes of its text have been written.
+pub type Cursor = (usize, usize);
+
+/// The next piece of a file of `count` records, and where the one after it begins.
+///
+/// `record` gives a header and a text. A record with no header is called by its index.
+pub fn format<'a>(
+    count: usize,
+    record: impl Fn(usize) -> (&'a str, &'a [u8]),
+    line_length: usize,
+    (mut index, mut written): Cursor,
+    runtime: &Runtime,
+) -> Result<(Vec<u8>, Cursor)> {
+    let mut piece = Vec::new();
+    while index < count && piece.len() < PIECE {
+        let (header, text) = record(index);
+        if written == 0 {
+            piece.push(b'>');
+            match header.trim_end_matches(LINE_ENDS) {
+                "" => piece.extend(itoa::Buffer::new().format(index).bytes()),
+                header if header.contains(LINE_ENDS) => {
+                    piece.extend(header.replace(LINE_ENDS, " ").bytes())
+                }
+                header => piece.extend_from_slice(header.as_bytes()),
+            }
+            piece.push(b'\n');
+        }
+        let rest = &text[written..];
+        let stretch = &rest[..rest.len().min(PIECE.next_multiple_of(line_length))];
+        if dispatch!(runtime.simd(), simd => leading_residues(simd, stretch)) == stretch.len() {
+            append_lines(stretch, line_length, &mut piece)?;
+            written += stretch.len();
+        } else {
+            append_lines(&without_spaces(rest, index)?, line_length, &mut piece)?;
+            written = text.len();
+        }
+        if written == text.len() {
+            (index, written) = (index + 1, 0);
+        }
+    }
+    Ok((piece, (index, written)))
+}
+
+fn append_lines(residues: &[u8], line_length: usize, piece: &mut Vec<u8>) -> Result<()> {
+    let lines = residues.chunks(line_length);
+    make_room(piece, residues.len() + lines.len(), "the sequences")?;
+    for line in lines {
+        piece.extend_from_slice(line);
+        piece.push(b'\n');
+    }
     Ok(())
 }
 
-impl Records {
-    /// Reads any line. Returns whether it can be part of a FASTA file.
-    fn read_untidy(&mut self, line: &str) -> Result<bool> {
-        if let Some(header) = line.strip_prefix('>') {
-            self.headers.push(header.trim_start().as_bytes())?;
-            self.residues.push(b"")?;
-        } else if !line.starts_with([';', '#']) {
-            let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
-            for word in line.split(is_blank).filter(|word| !is_number(word)) {
-                if self.headers.is_empty() || !word.bytes().all(is_residue) {
-                    return Ok(false);
-                }
-                self.residues.extend_last(word.as_bytes())?;
-            }
-        }
-        Ok(true)
-    }
-}
-
-/// Writes a record for each header and text. One with no header is called by its index.
-pub fn write<'a>(
-    records: impl Iterator<Item = (&'a str, &'a [u8])>,
-    line_length: usize,
-    file: &mut impl Write,
-    runtime: &Runtime,
-) -> Result<()> {
-    for (index, (header, text)) in records.enumerate() {
-        let residues = residues_of(text, index, runtime)?;
-        let mut write = || -> io::Result<()> {
-            match header.trim_end_matches(LINE_ENDS) {
-                "" => writeln!(file, ">{index}")?,
-                header if !header.contains(LINE_ENDS) => writeln!(file, ">{header}")?,
-                header => writeln!(file, ">{}", header.replace(LINE_ENDS, " "))?,
-            }
-            for line in residues.chunks(line_length) {
-                file.write_all(line)?;
-                file.write_all(b"\n")?;
-            }
-            Ok(())
-        };
-        write().map_err(Error::Io)?;
-    }
-    file.flush().map_err(Error::Io)
-}
-
-/// The text of sequence `index` without its white space.
-fn residues_of<'a>(text: &'a [u8], index: usize, runtime: &Runtime) -> Result<Cow<'a, [u8]>> {
-    if dispatch!(runtime.simd(), simd => leading_residues(simd, text)) == text.len() {
-        return Ok(Cow::Borrowed(text));
-    }
+/// The residues in a text of sequence `index`, which may hold nothing else but white space.
+fn without_spaces(text: &[u8], index: usize) -> Result<Vec<u8>> {
     let mut residues = memory::reserved(text.len(), "the sequences")?;
-    for letter in String::from_utf8_lossy(text).chars().filter(|letter| !letter.is_whitespace()) {
-        let residue = u8::try_from(letter).ok().filter(|&byte| is_residue(byte));
-        let fault = || invalid!("sequence {index} holds {letter:?}, which is no residue");
-        residues.push(residue.ok_or_else(fault)?);
+    for letter in utf8(text)?.chars().filter(|letter| !letter.is_whitespace()) {
+        ensure!(
+            letter.is_ascii() && is_residue(letter as u8),
+            "sequence {index} holds {letter:?}, which is no residue"
+        );
+        residues.push(letter as u8);
     }
-    Ok(Cow::Owned(residues))
+    Ok(residues)
 }
 
 /// Files that were joined keep their byte-order marks, and DOS ends a file with Ctrl-Z.

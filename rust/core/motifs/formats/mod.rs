@@ -4,8 +4,6 @@ pub mod fasta;
 pub mod jaspar;
 pub mod meme;
 
-use std::fmt::Write;
-
 use super::alphabet::Alphabet;
 use crate::{Error, Result, ensure, invalid};
 
@@ -83,13 +81,18 @@ impl Matrix {
 /// ```
 pub fn fixed_point(numbers: impl Iterator<Item = f64>, digits: usize, decimals: usize) -> String {
     let (mut text, scale) = (String::with_capacity(256), 10_u64.pow(decimals as u32));
+    let mut integer = itoa::Buffer::new();
     for number in numbers {
         // Writing a float takes several times as long as writing two integers.
-        match (number * scale as f64 + 0.5) as u64 {
-            u64::MAX => write!(text, " {number:.decimals$}"),
-            units => write!(text, " {:digits$}.{:0decimals$}", units / scale, units % scale),
+        let units = (number * scale as f64 + 0.5) as u64;
+        if units == u64::MAX {
+            text.push_str(&format!(" {number:.decimals$}"));
+            continue;
         }
-        .expect("a String takes any text");
+        let whole = integer.format(units / scale);
+        text.extend(std::iter::repeat_n(' ', 1 + digits.saturating_sub(whole.len())));
+        text.extend([whole, "."]);
+        text.push_str(&integer.format(scale + units % scale)[1..]);
     }
     text
 }
