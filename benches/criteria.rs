@@ -55,7 +55,7 @@ fn floating_step(benches: &mut Criterion) {
                     _ => Target::Classes { labels: &labels, count: 2 },
                 },
                 features: features.iter().map(|&column| vec![column]).collect(),
-                model: Model { estimator, standardize: true, balanced: false },
+                model: Model::plain(estimator),
                 folds: folds.clone(),
                 metric,
             };

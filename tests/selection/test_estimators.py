@@ -27,9 +27,10 @@ from tests.selection.test_subset_score import blobs
 from tests.support import assert_same_everywhere
 
 NATIVES = [KNN(), KNN(3), KNN(soft=True), LDA(), LDA(0.1, balanced=True), QDA(), QDA(0.0), Linear()]
+NATIVES += [KNN(robust=True), QDA(robust=True)]
 
 
-@parametrize_with_checks([KNN(), LDA(), QDA(), Linear()])
+@parametrize_with_checks([KNN(), LDA(), QDA(), Linear(), LDA(robust=True)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -100,9 +101,9 @@ def test_only_plain_estimators_on_plain_numbers_have_a_twin(estimator, expected)
 @pytest.mark.parametrize(
     ("estimator", "settled"),
     [
-        ("1nn", KNN(soft=True, balanced=True)),
-        ("qda", QDA(1.0, balanced=True)),
-        (LDA(2.0, balanced=False), LDA(2.0, balanced=False)),
+        ("1nn", KNN(soft=True, balanced=True, robust=True)),
+        ("qda", QDA(1.0, balanced=True, robust=True)),
+        (LDA(2.0, balanced=False, robust=False), LDA(2.0, balanced=False, robust=False)),
     ],
     ids=repr,
 )

@@ -1,10 +1,13 @@
 """Native scores against scikit-learn and against the plain reference."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn import model_selection as splitters
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, Ridge
@@ -224,7 +227,7 @@ def test_same_bits_everywhere(estimator):
 
 @pytest.mark.parametrize("n_neighbors", [1, 5])
 @pytest.mark.parametrize("cv", ["loo", 3])
-def test_a_tree_votes_as_a_scan_does(n_neighbors, cv):
+def test_a_tree_votes_as_a_matrix_product_does(n_neighbors, cv):
     """Nine columns are too many for a tree, and constant ones change no distance."""
     random = np.random.default_rng(0)
     y = random.integers(0, 3, 4000)
@@ -236,5 +239,32 @@ def test_a_tree_votes_as_a_scan_does(n_neighbors, cv):
         }
     ).assign(**dict.fromkeys("uvwxyz", 0))
     settings = {"estimator": KNN(n_neighbors), "cv": cv, "scoring": "neg_brier_score"}
-    by_tree, by_scan = (subset_score(frame, y, range(count), **settings) for count in (3, 9))
-    assert by_tree == pytest.approx(by_scan, abs=1e-12)
+    by_tree, by_product = (subset_score(frame, y, range(count), **settings) for count in (3, 9))
+    assert by_tree == pytest.approx(by_product, abs=1e-12)
+
+
+@pytest.mark.parametrize("estimator", [KNN(), KNN(4, balanced=True)], ids=repr)
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(420, 12), (50, 300)])
+def test_neighbours_that_single_precision_cannot_tell_apart(n_rows, n_columns, estimator):
+    """Two distant clusters make every row's length dwarf the distances inside them."""
+    X, y = blobs(n_rows, n_columns, 3)
+    X = np.round(X / 4) + np.array([0, 0, 3e3, 1e7])[np.arange(n_rows) % 4, None]
+    settings = {"n_neighbors": estimator.n_neighbors, "balanced": bool(estimator.balanced)}
+    for table in X, X[:, ::-1] % 1e3:
+        expected = reference.score(table, y, None, "neg_brier_score", "knn", **settings)
+        assert native(table, y, None, "neg_brier_score", estimator) == pytest.approx(expected)
+        assert_same_everywhere(
+            lambda n_jobs, X=table: native(X, y, 3, "neg_log_loss", estimator, n_jobs=n_jobs)
+        )
+
+
+@pytest.mark.parametrize("estimator", [KNN(3), LDA(0.1), QDA(0.1, robust=True)], ids=repr)
+def test_every_layout_gives_the_same_score(estimator):
+    X, y = blobs(120, 35, 3)
+    X = np.round(X - 100) * (np.random.default_rng(0).random(X.shape) < np.linspace(0.1, 1, 35))
+    X[::20, 3] = -9999
+    score = functools.partial(
+        subset_score, y=y, features=range(1, 33), estimator=estimator, scoring="neg_brier_score"
+    )
+    for table in np.asfortranarray(X, np.float32), X.astype(np.int16), sparse.csr_array(X):
+        assert score(table) == pytest.approx(score(X), rel=1e-9)

@@ -15,6 +15,8 @@ from typing import Any
 import joblib
 import sklearn
 
+from spinsift.selection._estimators import NativeEstimator
+
 #: The first release whose scores this one reproduces. A later one starts every checkpoint afresh.
 _SCORES_AS_IN = "0.1.0"
 
@@ -63,7 +65,10 @@ def _described(value: Any, path: tuple[object, ...] = ()) -> object:
     if isinstance(value, functools.partial):
         return inner((value.func, value.args, value.keywords))
     if hasattr(value, "get_params"):
-        return inner((type(value), value.get_params(deep=False)))
+        params = value.get_params(deep=False)
+        if isinstance(value, NativeEstimator):
+            del params["robust"]
+        return inner((type(value), params))
     if callable(value) and hasattr(value, "__dict__"):
         return inner((type(value), getattr(value, "__name__", None), vars(value)))
     try:

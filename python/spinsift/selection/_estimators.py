@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +31,7 @@ class Model:
 
     kind: str
     standardize: bool
+    robust: bool
     balanced: bool = False
     n_neighbors: int = 1
     ridge: float | None = None
@@ -40,6 +41,7 @@ class NativeEstimator(BaseEstimator):
     """An estimator of the core. ``fit`` keeps the training rows and each prediction reads them."""
 
     standardize: bool
+    robust: bool | None = None  # an estimator that 0.1.0 pickled has none
 
     def model(self) -> Model:
         """The checked settings."""
@@ -47,7 +49,8 @@ class NativeEstimator(BaseEstimator):
 
     def settled(self, *, smooth: bool, balanced: bool, standardize: bool) -> Self:
         """A copy in which a search's needs fill the parameters that were left as None."""
-        wishes = (self._smooth() if smooth else {}) | ({"balanced": True} if balanced else {})
+        wishes = self._smooth() | {"robust": True} if smooth else {}
+        wishes |= {"balanced": True} if balanced else {}
         kind: Any = type(self)
         given = {name: getattr(self, name) for name in _parameter_names(kind)}
         filled = {name: wish for name, wish in wishes.items() if given.get(name, False) is None}
@@ -57,14 +60,17 @@ class NativeEstimator(BaseEstimator):
         """What the bagged search uses for the parameters that are None."""
         return {"ridge": 0.01}
 
+    def _model(self, kind: str, **settings: Any) -> Model:
+        flags = _flag("standardize", self.standardize), _flag("robust", self.robust)
+        return Model(kind, *flags, **settings)
+
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Keep the table and its target."""
         self.model()
         X = as_tabular(X)
         table = encode_table(X)
         validate_data(self, X, y, skip_check_array=True)
-        with Run("Reading", progress=False) as run:
-            table.set_aside(run)
+        table.survey(Run("", progress=False))
         y = column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y
         self.target_ = encode_target(y, table.n_rows, classes=isinstance(self, ClassifierMixin))
         self.training_rows_ = X.copy() if hasattr(X, "copy") else X
@@ -76,7 +82,8 @@ class NativeEstimator(BaseEstimator):
         X = as_tabular(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         table = encode_table(_stacked(self.training_rows_, X))
-        padded = Target(np.pad(self.target_.values, (0, X.shape[0])), self.target_.classes)
+        known = self.target_.values
+        padded = Target(np.append(known, np.zeros(X.shape[0], known.dtype)), self.target_.classes)
         with Run("Predicting") as run:
             return _core.predict_last_rows(table, padded, self.model(), X.shape[0], run)
 
@@ -104,8 +111,8 @@ class _Classifier(ClassifierMixin, NativeEstimator):
         """The probability of each class in ``classes_``, for each row."""
         return self._outputs(X)[0]
 
-    def _model(self, kind: str) -> Model:
-        return Model(kind, _flag("standardize", self.standardize), _flag("balanced", self.balanced))
+    def _model(self, kind: str, **settings: Any) -> Model:
+        return super()._model(kind, balanced=_flag("balanced", self.balanced), **settings)
 
 
 class KNN(_Classifier):
@@ -125,6 +132,9 @@ class KNN(_Classifier):
         class-balanced score in the bagged search.
     standardize : bool, default=True
         Scale numeric columns to unit variance.
+    robust : bool, optional
+        Read a wild cell, such as a slip of the keyboard or -9999, as missing. None means False,
+        except in the bagged search and under ``estimator="auto"``.
 
     Examples
     --------
@@ -139,17 +149,19 @@ class KNN(_Classifier):
         soft: bool | None = None,
         balanced: bool | None = None,
         standardize: bool = True,
+        robust: bool | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.soft = soft
         self.balanced = balanced
         self.standardize = standardize
+        self.robust = robust
 
     def model(self) -> Model:
         """The checked settings."""
         count = check_integer("n_neighbors", self.n_neighbors, 1, 2**31)
         if not _flag("soft", self.soft):
-            return replace(self._model("knn"), n_neighbors=count)
+            return self._model("knn", n_neighbors=count)
         if count != 1:
             raise ValueError(f"soft=True lets every row vote, so n_neighbors cannot be {count}")
         return self._model("soft")
@@ -162,15 +174,21 @@ class _Discriminant(_Classifier):
     _kind: ClassVar[str]
 
     def __init__(
-        self, ridge: float | None = None, *, balanced: bool | None = None, standardize: bool = True
+        self,
+        ridge: float | None = None,
+        *,
+        balanced: bool | None = None,
+        standardize: bool = True,
+        robust: bool | None = None,
     ) -> None:
         self.ridge = ridge
         self.balanced = balanced
         self.standardize = standardize
+        self.robust = robust
 
     def model(self) -> Model:
         """The checked settings."""
-        return replace(self._model(self._kind), ridge=_ridge(self.ridge))
+        return self._model(self._kind, ridge=_ridge(self.ridge))
 
 
 class LDA(_Discriminant):
@@ -189,6 +207,9 @@ class LDA(_Discriminant):
         the bagged search.
     standardize : bool, default=True
         Scale numeric columns to unit variance, which matters only to the ridge.
+    robust : bool, optional
+        Read a wild cell, such as a slip of the keyboard or -9999, as missing. None means False,
+        except in the bagged search and under ``estimator="auto"``.
 
     Examples
     --------
@@ -216,6 +237,9 @@ class QDA(_Discriminant):
         the bagged search.
     standardize : bool, default=True
         Scale numeric columns to unit variance, which matters only to the ridge.
+    robust : bool, optional
+        Read a wild cell, such as a slip of the keyboard or -9999, as missing. None means False,
+        except in the bagged search and under ``estimator="auto"``.
 
     Examples
     --------
@@ -243,6 +267,9 @@ class Linear(RegressorMixin, NativeEstimator):
         0, except in the bagged search, where it is 0.01.
     standardize : bool, default=True
         Scale numeric columns to unit variance, which matters only to the ridge.
+    robust : bool, optional
+        Read a wild cell, such as a slip of the keyboard or -9999, as missing. None means False,
+        except in the bagged search and under ``estimator="auto"``.
 
     Examples
     --------
@@ -250,13 +277,16 @@ class Linear(RegressorMixin, NativeEstimator):
     [9.0]
     """
 
-    def __init__(self, ridge: float | None = None, *, standardize: bool = True) -> None:
+    def __init__(
+        self, ridge: float | None = None, *, standardize: bool = True, robust: bool | None = None
+    ) -> None:
         self.ridge = ridge
         self.standardize = standardize
+        self.robust = robust
 
     def model(self) -> Model:
         """The checked settings."""
-        return Model("linear", _flag("standardize", self.standardize), ridge=_ridge(self.ridge))
+        return self._model("linear", ridge=_ridge(self.ridge))
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The predicted number of each row."""

@@ -118,7 +118,8 @@ def _natives(estimator: str | NativeEstimator, target: Target) -> list[NativeEst
         return [estimator]
     if estimator != "auto":
         return [_NAMED[estimator]()]
-    return [Linear()] if target.classes is None else [LDA(), QDA(), KNN()]
+    kinds = [Linear] if target.classes is None else [LDA, QDA, KNN]
+    return [kind(robust=True) for kind in kinds]
 
 
 def _default_cv(is_cheap: bool, groups: ArrayLike | None, n_rows: int) -> str | int:

@@ -106,7 +106,8 @@ def subset_score(
 
 
 def _score(X: Any, evaluation: Evaluation, estimator: Any, columns: list[int], run: Run) -> float:
-    criterion = evaluation.native(estimator, [[column] for column in columns])
+    features: Any = np.array(columns, np.uintp)[:, None]
+    criterion = evaluation.native(estimator, features)
     if criterion is None:
         from spinsift.selection._refit import Validation
 

@@ -101,6 +101,10 @@ class Table:
             )
         return np.flatnonzero(findings == _CONSTANT).tolist()
 
+    def has_wild_cells(self, run: Run) -> bool:
+        """Whether an estimator with ``robust=True`` would read any cell differently."""
+        return _core.has_wild_cells(self, run)
+
     def set_aside(self, run: Run) -> dict[int, str]:
         """Map unusable columns to ``"constant"`` or ``"identifier"``, after a :meth:`survey`."""
         reasons = dict.fromkeys(self.survey(run), "constant")

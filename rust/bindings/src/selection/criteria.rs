@@ -17,11 +17,18 @@ type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 pub struct CriterionArgument<'py> {
     table: TableArgument<'py>,
     target: TargetArgument<'py>,
-    features: Vec<Vec<usize>>,
+    features: FeaturesArgument<'py>,
     model: ModelArgument,
     folds: Option<Vec<(Rows<'py>, Rows<'py>)>>,
     metric: String,
     positive: usize,
+}
+
+/// The columns of each feature. An array, of one column each, is much faster to take over.
+#[derive(FromPyObject)]
+enum FeaturesArgument<'py> {
+    Array(PyReadonlyArray2<'py, usize>),
+    Lists(Vec<Vec<usize>>),
 }
 
 /// A Python `Model`.
@@ -30,6 +37,7 @@ struct ModelArgument {
     kind: String,
     standardize: bool,
     balanced: bool,
+    robust: bool,
     n_neighbors: usize,
     ridge: Option<f64>,
 }
@@ -41,7 +49,12 @@ impl CriterionArgument<'_> {
         Ok(Specification {
             table: self.table.view()?,
             target: self.target.view()?,
-            features: self.features.clone(),
+            features: match &self.features {
+                FeaturesArgument::Array(array) => {
+                    array.as_array().outer_iter().map(|columns| columns.to_vec()).collect()
+                }
+                FeaturesArgument::Lists(lists) => lists.clone(),
+            },
             model: self.model.view()?,
             folds: self.folds.as_ref().map(|folds| folds.iter().map(fold).collect()),
             metric: Metric::named(&self.metric, self.positive).map_err(to_python)?,
@@ -51,7 +64,7 @@ impl CriterionArgument<'_> {
 
 impl ModelArgument {
     fn view(&self) -> PyResult<Model> {
-        let Self { standardize, balanced, ridge, .. } = *self;
+        let Self { standardize, balanced, robust, ridge, .. } = *self;
         let estimator = match self.kind.as_str() {
             "knn" => Estimator::Neighbours(self.n_neighbors),
             "soft" => Estimator::SoftNeighbours,
@@ -60,7 +73,7 @@ impl ModelArgument {
             "linear" => Estimator::LeastSquares { ridge },
             kind => return Err(PyValueError::new_err(format!("no estimator is called {kind:?}"))),
         };
-        Ok(Model { estimator, standardize, balanced })
+        Ok(Model { estimator, standardize, balanced, robust })
     }
 }
 
@@ -92,6 +105,13 @@ fn predict_last_rows<'py>(
     Ok((shaped(py, forecast.values, shape)?, shaped(py, forecast.evidence, shape)?))
 }
 
+/// Whether a robust model would read any cell of a table differently.
+#[pyfunction]
+fn has_wild_cells(py: Python<'_>, table: TableArgument<'_>, run: Run) -> PyResult<bool> {
+    let table = table.view()?;
+    run.call(py, |runtime| criterion::has_wild_cells(&table, runtime))
+}
+
 /// A built-in metric of predictions that have a column for each class, or one of numbers.
 #[pyfunction]
 fn score_predictions(
@@ -107,5 +127,6 @@ fn score_predictions(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(score_all_features, module)?)?;
     module.add_function(wrap_pyfunction!(predict_last_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(has_wild_cells, module)?)?;
     module.add_function(wrap_pyfunction!(score_predictions, module)?)
 }

@@ -11,5 +11,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     criteria::register(module)?;
     filters::register(module)?;
     searches::register(module)?;
-    Ok(())
+    table::register(module)
 }

@@ -72,12 +72,14 @@ impl Layout {
             Target::Numbers(values) => (&[][..], 1, values.len()),
         };
         let class_of = |row: usize| labels.get(row).map_or(0, |&label| label as usize);
-        let mut sorted = memory::reserved(rows.len(), "the rows")?;
-        sorted.extend_from_slice(rows);
-        sorted.sort_by_key(|&row| class_of(row));
-        let bounds: Vec<usize> = (0..=class_count)
-            .map(|class| sorted.partition_point(|&row| class_of(row) < class))
-            .collect();
+        let mut bounds = vec![0; class_count + 1];
+        rows.iter().for_each(|&row| bounds[class_of(row) + 1] += 1);
+        (0..class_count).for_each(|class| bounds[class + 1] += bounds[class]);
+        let (mut sorted, mut next) = (memory::zeroed(rows.len(), "the rows")?, bounds.clone());
+        for &row in rows {
+            sorted[next[class_of(row)]] = row;
+            next[class_of(row)] += 1;
+        }
         let mut layout = Self {
             rows: sorted,
             class_count,
@@ -125,10 +127,21 @@ impl Layout {
         for (position, &row) in self.rows.iter().enumerate() {
             positions[row] = position as u32;
         }
-        let place = |rows: &[usize]| -> Result<Vec<u32>> {
-            let mut placed = memory::reserved(rows.len().min(table_rows), "the folds")?;
-            placed.extend(rows.iter().map(|&row| positions[row]).filter(|&at| at != NOWHERE));
-            placed.sort();
+        let mut counts = memory::zeroed::<u32>(self.rows.len(), "the rows")?;
+        let mut place = |rows: &[usize]| -> Result<Vec<u32>> {
+            let among = rows.iter().map(|&row| positions[row]).filter(|&at| at != NOWHERE);
+            let total = among.map(|at| counts[at as usize] += 1).count();
+            // A counting sort. Each position is written at least once, which spares a branch.
+            let (mut placed, mut end) = (memory::zeroed(total + 1, "the folds")?, 0);
+            for (position, count) in (0..).zip(&mut counts) {
+                let count = std::mem::take(count) as usize;
+                placed[end] = position;
+                if count > 1 {
+                    placed[end..end + count].fill(position);
+                }
+                end += count;
+            }
+            placed.truncate(total);
             Ok(placed)
         };
         for fold in folds {

@@ -17,6 +17,7 @@ mod swept;
 #[cfg(test)]
 mod tests;
 
+pub use design::has_wild_cells;
 pub use layout::Fold;
 pub use metric::{Metric, score_predictions};
 pub use native::{Forecast, Specification, predict_last_rows};

@@ -21,7 +21,7 @@ use crate::{Result, Runtime, ensure, memory};
 ///     table: Table::from_columns(&[1.0, 2.0, 8.0, 9.0, 1.0, 8.0, 2.0, 9.0], 4)?,
 ///     target: Target::Classes { labels: &[0, 0, 1, 1], count: 2 },
 ///     features: vec![vec![0], vec![1]],
-///     model: Model { estimator: Estimator::Neighbours(1), standardize: true, balanced: false },
+///     model: Model::plain(Estimator::Neighbours(1)),
 ///     folds: None,
 ///     metric: Metric::Accuracy,
 /// };

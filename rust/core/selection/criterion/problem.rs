@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::design::{self, Column};
+use super::design::{Column, Design};
+use super::lanes;
 use super::layout::Layout;
 use super::metric::Judge;
 use super::native::Specification;
-use crate::selection::table::Target;
-use crate::{Result, Runtime, ensure};
+use crate::selection::table::{STRIP_WIDTH, Target};
+use crate::{Result, Runtime, ensure, memory};
 
 /// A way to predict the target. A ridge of `None` is zero wherever the model can do without one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,12 +36,21 @@ pub struct Model {
     pub standardize: bool,
     /// Whether the classes get equal priors.
     pub balanced: bool,
+    /// Whether numbers that lie far from all the rest of their column are read as missing.
+    pub robust: bool,
+}
+
+impl Model {
+    /// An estimator on standardised columns, as scikit-learn would fit it.
+    pub fn plain(estimator: Estimator) -> Self {
+        Self { estimator, standardize: true, balanced: false, robust: false }
+    }
 }
 
 /// What all restrictions of a criterion share.
 struct Source<'a> {
     specification: &'a Specification<'a>,
-    columns: Vec<Column>,
+    design: Design,
     rarest_class: usize,
 }
 
@@ -67,18 +77,17 @@ impl<'a> Problem<'a> {
     ) -> Result<Self> {
         specification.validate()?;
         let Specification { table, features, target, model, .. } = specification;
-        let columns = design::describe(table, features, known_rows, runtime)?;
-        for (index, column) in columns.iter().enumerate() {
-            if let Column::Numbers(spread) = column {
-                ensure!(
-                    model.standardize || spread.deviation() < 1e100,
-                    "column {index} of X holds numbers too large to square: standardize it"
-                );
-            }
+        let design = Design::new(table, features, (known_rows, model.robust), runtime)?;
+        for column in &design.columns {
+            ensure!(
+                model.standardize || column.deviation() < 1e100,
+                "column {} of X holds numbers too large to square: standardize it",
+                column.source
+            );
         }
         let rarest_class = rarest_class(*target, known_rows);
         let rows = Rows::new(specification, (0..table.row_count()).collect())?;
-        let source = Arc::new(Source { specification, columns, rarest_class });
+        let source = Arc::new(Source { specification, design, rarest_class });
         Ok(Self { source, rows, features: (0..features.len()).collect() })
     }
 
@@ -114,26 +123,39 @@ impl<'a> Problem<'a> {
         self.features.len()
     }
 
-    /// The table's columns that make up a feature.
-    pub fn columns_of(&self, feature: usize) -> &[usize] {
-        &self.source.specification.features[self.features[feature]]
+    pub fn columns_of(&self, feature: usize) -> &[Column] {
+        let design = &self.source.design;
+        &design.columns[design.columns_of(self.features[feature])]
     }
 
-    /// The table's columns of all features, in their order.
-    pub fn columns(&self) -> impl Iterator<Item = usize> {
-        (0..self.feature_count()).flat_map(|feature| self.columns_of(feature)).copied()
+    /// The columns of all features, in their order.
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        (0..self.feature_count()).flat_map(|feature| self.columns_of(feature))
     }
 
-    pub fn column(&self, column: usize) -> &Column {
-        &self.source.columns[column]
-    }
-
-    /// Writes a column at each position: centred numbers, or the codes of categories.
-    pub fn read(&self, column: usize, standardize: bool, out: &mut [f64]) {
-        self.source.specification.table.read_rows(column, &self.layout().rows, out);
-        if let Column::Numbers(spread) = self.column(column) {
-            spread.apply(out, standardize);
+    /// Hands over each column with its cell at each position: a centred number, or a category's code.
+    pub fn read_columns(
+        &self,
+        standardize: bool,
+        runtime: &Runtime,
+        mut receive: impl FnMut(&Column, &[f64]),
+    ) -> Result<()> {
+        let (table, rows) = (&self.source.specification.table, &self.layout().rows);
+        let columns: Vec<&Column> = self.columns().collect();
+        let sources: Vec<usize> = columns.iter().map(|column| column.source).collect();
+        let mut cells =
+            memory::zeroed(STRIP_WIDTH.min(columns.len()) * rows.len(), "a few columns")?;
+        let strips = columns.chunks(STRIP_WIDTH).zip(sources.chunks(STRIP_WIDTH));
+        for (turn, (columns, sources)) in strips.enumerate() {
+            lanes::check_now_and_then(turn, cells.len(), runtime)?;
+            table.read_columns(sources, rows.iter().copied(), &mut cells)?;
+            for (index, column) in columns.iter().enumerate() {
+                let cells = &mut cells[index * rows.len()..][..rows.len()];
+                column.convert(runtime.simd(), cells, standardize);
+                receive(column, cells);
+            }
         }
+        Ok(())
     }
 }
 

@@ -17,8 +17,8 @@ struct Data {
 }
 
 impl Data {
-    /// Numeric columns 0 to 6, of which 4 is full of ties, 5 is huge and 6 is the sum of 0 and 1.
-    /// Categories 7 to 11.
+    /// Numeric columns 0 to 6, of which 2 has wild cells, 4 is full of ties, 5 is huge and 6 is the
+    /// sum of 0 and 1. Categories 7 to 11.
     fn new(class_count: usize) -> Self {
         let mut random = random::stream(7, 0);
         let labels: Vec<u32> = (0..ROWS).map(|row| (row % class_count) as u32).collect();
@@ -27,6 +27,7 @@ impl Data {
             .collect();
         numbers[4 * ROWS..5 * ROWS].iter_mut().for_each(|cell| *cell = cell.round() / 10.0);
         numbers[5 * ROWS..].iter_mut().for_each(|cell| *cell *= 1e7);
+        numbers[2 * ROWS..3 * ROWS].iter_mut().step_by(9).for_each(|cell| *cell = -99.0);
         let sums: Vec<f64> = (0..ROWS).map(|row| numbers[row] + numbers[ROWS + row]).collect();
         numbers.extend(sums);
         let codes = (0..5 * ROWS).map(|_| random.random_range(0..LEVELS as u8)).collect();
@@ -108,7 +109,7 @@ fn moves_give_the_scores_of_fresh_subsets() {
                 Metric::R2 => Target::Numbers(&data.amounts),
                 _ => Target::Classes { labels: &data.labels, count },
             };
-            let model = Model { estimator, standardize, balanced: false };
+            let model = Model { standardize, robust: standardize, ..Model::plain(estimator) };
             for features in [&mixed[..], &categories] {
                 for folds in [None, Some(three_folds())] {
                     let features = features.iter().map(|columns| columns.to_vec()).collect();
@@ -131,7 +132,7 @@ fn a_restriction_keeps_its_share_of_the_folds() {
         table: data.table(),
         target: Target::Classes { labels: &data.labels, count: 2 },
         features: (0..4).map(|column| vec![column]).collect(),
-        model: Model { estimator, standardize: true, balanced: false },
+        model: Model::plain(estimator),
         folds: Some(three_folds()),
         metric: Metric::Brier,
     };

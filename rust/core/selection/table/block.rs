@@ -5,10 +5,8 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::STRIP_WIDTH;
 use crate::{Result, ensure};
-
-/// Rows that are transposed at a time, so that both sides stay in the first-level cache.
-const TILE_ROWS: usize = 64;
 
 /// A number as NumPy stores it.
 trait Cell: Copy {
@@ -181,27 +179,33 @@ impl Block<'_> {
         Ok(())
     }
 
-    /// Fills `out` with whole columns, from column `first` on.
-    pub(super) fn read(&self, first: usize, row_count: usize, out: &mut [f64]) {
-        match self.layout {
-            Layout::Dense { row_stride, .. } => {
-                let tile_rows = if row_stride == 1 { row_count } else { TILE_ROWS };
-                for top in (0..row_count).step_by(tile_rows) {
-                    let rows = top..row_count.min(top + tile_rows);
-                    for (column, out) in (first..).zip(out.chunks_exact_mut(row_count)) {
-                        self.read_rows(column, rows.clone(), &mut out[rows.clone()]);
-                    }
-                }
+    /// Fills `out` with a whole column.
+    pub(super) fn read(&self, column: usize, out: &mut [f64]) {
+        let Layout::Sparse { starts, rows } = self.layout else {
+            return self.read_rows(column, 0..out.len(), out);
+        };
+        out.fill(0.0);
+        with_cells!(self.cells, values => for at in stored_range(starts, column) {
+            out[rows[at] as usize] = values[at].widen();
+        });
+    }
+
+    /// Writes some columns of a row-major block to `out`, one after another, visiting each row once.
+    pub(super) fn read_strip(
+        &self,
+        columns: [usize; STRIP_WIDTH],
+        row_stride: usize,
+        rows: impl ExactSizeIterator<Item = usize>,
+        out: &mut [f64],
+    ) {
+        let height = rows.len();
+        let out = &mut out[..STRIP_WIDTH * height];
+        with_cells!(self.cells, values => for (index, row) in rows.enumerate() {
+            let cells = &values[row * row_stride..][..self.width];
+            for (place, &column) in columns.iter().enumerate() {
+                out[place * height + index] = cells[column].widen();
             }
-            Layout::Sparse { starts, rows } => {
-                out.fill(0.0);
-                for (column, out) in (first..).zip(out.chunks_exact_mut(row_count)) {
-                    with_cells!(self.cells, values => for at in stored_range(starts, column) {
-                        out[rows[at] as usize] = values[at].widen();
-                    });
-                }
-            }
-        }
+        });
     }
 
     /// Writes the cells of a column at the `wanted` rows to `out`.

@@ -12,7 +12,10 @@ use std::ops::Range;
 pub use block::{Block, Cells, Layout, Tile};
 pub use survey::Finding;
 
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
+
+/// Columns to read at a time: a cache line of each row.
+pub const STRIP_WIDTH: usize = 8;
 
 /// What the features should predict.
 #[derive(Clone, Copy, Debug)]
@@ -75,21 +78,46 @@ impl<'a> Table<'a> {
 
     /// Writes a column to `out`, which has a place for each row. Categories give their codes.
     pub fn read(&self, column: usize, out: &mut [f64]) {
-        self.read_columns(column..column + 1, out);
+        let (block, column) = self.locate(column);
+        block.read(column, &mut out[..self.row_count]);
     }
 
-    /// Writes neighbouring columns to `out`, one after another.
+    /// Writes the cells of some columns at some rows to `out`, one column after another.
     ///
-    /// On a row-major table, eight or more at a time is several times faster than one by one.
-    pub fn read_columns(&self, columns: Range<usize>, out: &mut [f64]) {
-        let mut column = columns.start;
-        while column < columns.end {
-            let (block, first) = self.locate(column);
-            let count = (block.width - first).min(columns.end - column);
-            let out = &mut out[(column - columns.start) * self.row_count..];
-            block.read(first, self.row_count, &mut out[..count * self.row_count]);
-            column += count;
+    /// On a row-major table, [`STRIP_WIDTH`] at a time is several times faster than one by one.
+    pub fn read_columns(
+        &self,
+        columns: &[usize],
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+        out: &mut [f64],
+    ) -> Result<()> {
+        let (height, mut done) = (rows.len(), 0);
+        let mut dense = Vec::new();
+        while let Some(&column) = columns.get(done) {
+            let (block, place) = self.locate(column);
+            let (first, out) = (column - place, &mut out[done * height..]);
+            let strip = columns[done..].first_chunk::<STRIP_WIDTH>();
+            let places = strip.map(|strip| strip.map(|column| column.wrapping_sub(first)));
+            if let (Some(places), Some(row_stride)) = (places, block.row_major_stride())
+                && places.iter().all(|&place| place < block.width)
+            {
+                block.read_strip(places, row_stride, rows.clone(), out);
+                done += STRIP_WIDTH;
+                continue;
+            }
+            // Searching a sparse column for each row pays only for a small share of the rows.
+            if matches!(block.layout, Layout::Sparse { .. }) && 32 * height > self.row_count {
+                if dense.is_empty() {
+                    dense = memory::zeroed(self.row_count, "a column")?;
+                }
+                block.read(place, &mut dense);
+                out.iter_mut().zip(rows.clone()).for_each(|(out, row)| *out = dense[row]);
+            } else {
+                block.read_rows(place, rows.clone(), out);
+            }
+            done += 1;
         }
+        Ok(())
     }
 
     /// Writes the cells of a column at `rows`, in any order, to `out`.

@@ -1,12 +1,10 @@
 //! Columns that cannot serve as features.
 
-use super::Table;
+use super::{STRIP_WIDTH, Table};
 use crate::{Result, Runtime, memory};
 
 /// In fewer rows than this, a real measurement can look like a counter.
 const FEWEST_COUNTED_ROWS: usize = 10;
-
-const STRIP_WIDTH: usize = 8;
 
 /// What a look at all of a column's cells found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +17,7 @@ pub enum Finding {
 }
 
 impl Finding {
-    pub fn of(values: &[f64]) -> Self {
+    fn of(values: &[f64]) -> Self {
         let first = values[0];
         if values.iter().fold(false, |found, value| found | value.is_infinite()) {
             Self::Infinite
@@ -35,11 +33,26 @@ impl Table<'_> {
     /// Reads every column and says what it found.
     pub fn survey(&self, runtime: &Runtime) -> Result<Vec<Finding>> {
         let cost = (self.row_count * STRIP_WIDTH) as f64;
-        let strips = runtime.map(self.strips(|_| STRIP_WIDTH), cost, |columns| {
-            let mut values = memory::zeroed(columns.len() * self.row_count, "a few columns")?;
-            self.read_columns(columns, &mut values);
-            Ok(values.chunks_exact(self.row_count).map(Finding::of).collect::<Vec<_>>())
-        })?;
+        let strips =
+            runtime.map_with(self.strips(|_| STRIP_WIDTH), cost, Vec::new, |cells, strip| {
+                if let Some(stored) =
+                    strip.clone().map(|it| self.mostly_zero(it)).collect::<Option<Vec<_>>>()
+                {
+                    let finding =
+                        |(_, values): (_, Vec<f64>)| Finding::of(&[&values[..], &[0.0]].concat());
+                    return Ok(stored.into_iter().map(finding).collect::<Vec<_>>());
+                }
+                if cells.len() < strip.len() * self.row_count {
+                    *cells = memory::zeroed(strip.len() * self.row_count, "a few columns")?;
+                }
+                let columns: Vec<usize> = strip.collect();
+                self.read_columns(&columns, 0..self.row_count, cells)?;
+                Ok(cells
+                    .chunks_exact(self.row_count)
+                    .take(columns.len())
+                    .map(Finding::of)
+                    .collect())
+            })?;
         Ok(strips.concat())
     }
 

@@ -40,12 +40,12 @@ impl Space for Euclidean {
 
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
         let columns = Columns::new(problem, |cell| cell, runtime)?;
-        let terms = (0..columns.count()).map(|column| 4.0 * columns.largest_square(column));
+        let terms = (0..columns.zero_column()).map(|column| 4.0 * columns.largest_square(column));
         let bound = terms.sum::<f64>().max(f64::MIN_POSITIVE);
         let Estimator::Neighbours(neighbour_count) = problem.model().estimator else {
             unreachable!("only a count of neighbours chooses this space");
         };
-        let least_terms = vec![OnceLock::new(); columns.count()];
+        let least_terms = vec![OnceLock::new(); columns.zero_column()];
         let rounder = libm::ldexp(2.0, libm::ilogb(bound));
         Ok(Self { columns, neighbour_count, rounder, least_terms })
     }
@@ -67,7 +67,7 @@ impl Space for Euclidean {
             let terms = self.terms(simd, pairs, step);
             for (distance, &reference) in distances.iter_mut().zip(pairs.references) {
                 let rounded = terms.magnitude(reference) + self.rounder - self.rounder;
-                distance.set(distance.load(simd) + rounded * terms.sign);
+                distance.set(terms.signed_sum(distance.load(simd), rounded));
             }
         });
     }
@@ -79,18 +79,23 @@ impl Space for Euclidean {
     }
 
     fn vote(&self, level: Level, ballot: &Ballot<Doubles>, votes: &mut [Doubles]) {
-        if self.vote_within(level, ballot, self.error(ballot), votes) {
-            return;
+        if !self.vote_within(level, ballot, self.error(ballot), votes) {
+            self.vote_afresh(level, ballot.pairs, &ballot.steps_from_empty(), votes);
         }
-        let mut distances = Vec::new();
-        self.start(ballot.pairs, &mut distances);
-        self.apply_once(level, ballot.pairs, &ballot.steps_from_empty(), &mut distances);
-        let last = Step::adding(self.columns.count() - 1);
-        self.vote_within(level, &Ballot { distances: &distances, last, ..*ballot }, 0.0, votes);
     }
 }
 
 impl Euclidean {
+    /// Votes by the distances that some additions make, without the grid.
+    pub fn vote_afresh(&self, level: Level, pairs: Pairs, steps: &[Step], votes: &mut [Doubles]) {
+        let mut distances = Vec::new();
+        self.start(pairs, &mut distances);
+        self.apply_once(level, pairs, steps, &mut distances);
+        let last = Step::adding(self.columns.zero_column());
+        let ballot = Ballot { pairs, distances: &distances, last, members: &[], steps };
+        self.vote_within(level, &ballot, 0.0, votes);
+    }
+
     /// A number above every distance.
     pub fn bound(&self) -> f64 {
         self.rounder

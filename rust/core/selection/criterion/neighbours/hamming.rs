@@ -80,10 +80,7 @@ impl Shortlist {
 
 impl Hamming {
     pub fn suits(problem: &Problem) -> bool {
-        let fits = |column| match problem.column(column) {
-            Column::Categories(levels) => levels.indicators.len() <= 256,
-            _ => false,
-        };
+        let fits = |column: &Column| column.levels().is_some_and(|it| it.indicators.len() <= 256);
         problem.columns().nth(usize::from(FAR) - 1).is_none() && problem.columns().all(fits)
     }
 

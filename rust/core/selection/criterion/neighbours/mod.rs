@@ -8,6 +8,7 @@
 mod euclidean;
 mod hamming;
 mod nearest;
+mod products;
 mod screened;
 mod soft;
 mod space;
@@ -26,6 +27,7 @@ use self::space::{Ballot, Pairs, Space, Step};
 use super::Score;
 use super::lanes::{self, Doubles, LANES, splat};
 use super::layout::Layout;
+use super::metric::Reading;
 use super::native::{Evaluator, Predictions};
 use super::problem::Problem;
 use crate::{Result, Runtime, memory};
@@ -92,19 +94,6 @@ impl<P: Space> Neighbours<P> {
         }
         let space = P::new(problem, runtime)?;
         Ok(Self { space, blocks, kept, pending: Vec::new(), members: Vec::new(), starts })
-    }
-
-    /// With all features selected and no distances kept.
-    fn whole(problem: &Problem, runtime: &Runtime) -> Result<Self> {
-        let empty = Self::keeping(problem, 0, runtime)?;
-        Ok(Self { members: (0..empty.starts[problem.feature_count()]).collect(), ..empty })
-    }
-
-    fn predict_current(&mut self, problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
-        let tallies = self.tally(problem.layout(), &[&[]], runtime)?;
-        let mut predictions = self.blank_predictions(problem.layout())?;
-        self.collect(problem, &tallies, 0, &mut predictions, runtime.simd());
-        Ok(predictions)
     }
 
     /// The steps that flip a feature.
@@ -217,38 +206,18 @@ impl<P: Space> Neighbours<P> {
         Ok(tallies)
     }
 
-    /// Gathers one trial's votes from all blocks and turns them into probabilities.
+    /// Turns one trial's votes in all blocks into predictions.
     fn collect(
         &self,
         problem: &Problem,
-        tallies: &[Vec<Doubles>],
-        trial: usize,
+        (tallies, trial): (&[Vec<Doubles>], usize),
         out: &mut Predictions,
         level: Level,
     ) {
-        let layout = problem.layout();
-        let height = layout.line_count();
-        let mut margins = 0.0;
-        dispatch!(level, simd => {
-            let mut sum = splat(simd, 0.0);
-            for (block, tallies) in self.blocks.iter().zip(tallies) {
-                let tally = &tallies[trial * self.tally_lines(layout)..];
-                for (line, tally) in block.lines.clone().zip(tally.chunks(layout.class_count + 1)) {
-                    for (class, &votes) in tally[..layout.class_count].iter().enumerate() {
-                        out.outputs[class * height + line] = votes;
-                    }
-                    sum += tally[layout.class_count].load(simd) * layout.present[line].load(simd);
-                }
-            }
-            margins = sum.reduce_sum();
-            normalise(simd, layout, problem.model().balanced, &mut out.outputs);
-        });
-        out.margin = self.space.has_margins().then(|| margins / (height * LANES) as f64);
-    }
-
-    fn blank_predictions(&self, layout: &Layout) -> Result<Predictions> {
-        let outputs = lanes::zeros(layout.class_count * layout.line_count(), "the predictions")?;
-        Ok(Predictions { outputs, reading: self.space.reading(), margin: None, skipped: vec![] })
+        let first = trial * self.tally_lines(problem.layout());
+        let tallies = self.blocks.iter().zip(tallies.iter().map(|tallies| &tallies[first..]));
+        let margin = collect(level, problem, tallies, &mut out.outputs);
+        out.margin = self.space.has_margins().then_some(margin);
     }
 }
 
@@ -287,9 +256,9 @@ impl<P: Space> Evaluator for Neighbours<P> {
                 |out, trial| {
                     let out = match out {
                         Some(out) => out,
-                        unmade => unmade.insert(self.blank_predictions(layout)?),
+                        unmade => unmade.insert(blank_predictions(layout, self.space.reading())?),
                     };
-                    self.collect(problem, &tallies, trial, out, runtime.simd());
+                    self.collect(problem, (&tallies, trial), out, runtime.simd());
                     Ok(out.score(problem, runtime))
                 },
             )?);
@@ -312,7 +281,12 @@ impl<P: Space> Evaluator for Neighbours<P> {
     }
 
     fn predict(problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
-        Self::whole(problem, runtime)?.predict_current(problem, runtime)
+        let (layout, mut whole) = (problem.layout(), Self::keeping(problem, 0, runtime)?);
+        whole.members = (0..whole.starts[problem.feature_count()]).collect();
+        let tallies = whole.tally(layout, &[&[]], runtime)?;
+        let mut predictions = blank_predictions(layout, whole.space.reading())?;
+        whole.collect(problem, (&tallies, 0), &mut predictions, runtime.simd());
+        Ok(predictions)
     }
 }
 
@@ -346,6 +320,35 @@ fn blocks(layout: &Layout, width: usize) -> Vec<Block> {
         }
     }
     blocks
+}
+
+fn blank_predictions(layout: &Layout, reading: Reading) -> Result<Predictions> {
+    let outputs = lanes::zeros(layout.class_count * layout.line_count(), "the predictions")?;
+    Ok(Predictions { outputs, reading, margin: None, skipped: vec![] })
+}
+
+/// Gathers the votes of all blocks, turns them into probabilities, and returns the mean margin.
+fn collect<'a>(
+    level: Level,
+    problem: &Problem,
+    tallies: impl Iterator<Item = (&'a Block, &'a [Doubles])>,
+    outputs: &mut [Doubles],
+) -> f64 {
+    let layout = problem.layout();
+    let height = layout.line_count();
+    dispatch!(level, simd => {
+        let mut margins = splat(simd, 0.0);
+        for (block, tally) in tallies {
+            for (line, tally) in block.lines.clone().zip(tally.chunks(layout.class_count + 1)) {
+                for (class, &votes) in tally[..layout.class_count].iter().enumerate() {
+                    outputs[class * height + line] = votes;
+                }
+                margins += tally[layout.class_count].load(simd) * layout.present[line].load(simd);
+            }
+        }
+        normalise(simd, layout, problem.model().balanced, outputs);
+        margins.reduce_sum() / (height * LANES) as f64
+    })
 }
 
 /// Scales each row's votes to a sum of one. A row with no usable vote gets the priors.

@@ -1,105 +1,109 @@
-//! The k nearest rows by a scan or, for many rows in few columns, by a tree. The votes are the same.
+//! The k nearest rows, found in whichever way suits the shape of the work. The votes are the same.
+//!
+//! A batch of candidates is a scan of kept distances, and a whole subset is a matrix product. Many
+//! rows in few columns go into a tree.
 
 use fearless_simd::dispatch;
 
+use super::euclidean::Euclidean;
+use super::products::{self, Products};
 use super::screened::Screened;
 use super::space::{Space, Step, steps_from_empty};
 use super::tree::{MOST_COLUMNS, Search, Tree};
-use super::{Neighbours, normalise};
+use super::{Block, Neighbours, blank_predictions, blocks, collect};
 use crate::selection::criterion::Score;
 use crate::selection::criterion::lanes::{self, Doubles, LANES};
-use crate::selection::criterion::layout::{Layout, Segment, Split};
+use crate::selection::criterion::layout::Layout;
 use crate::selection::criterion::native::{Evaluator, Predictions};
 use crate::selection::criterion::problem::Problem;
 use crate::{Result, Runtime};
 
-/// Lines of held-out rows that one thread looks up at a time.
-const SHARE_LINES: usize = 64;
+/// Held-out rows that one thread looks up in a tree at a time.
+const SHARE_ROWS: usize = 512;
 
 pub struct Nearest(Neighbours<Screened>);
 
-impl Nearest {
-    /// Roughly what one held-out row costs with a tree, in nanoseconds.
-    fn tree_cost(&self, layout: &Layout, column_count: usize) -> f64 {
-        let trained: usize = layout.splits.iter().map(|split| split.training.len()).sum();
-        let growing = 50.0 * trained as f64 / layout.slots.len().max(1) as f64;
-        let places = self.0.space.exact.neighbour_count as f64;
-        growing + 200.0 + 35.0 * places + (11.0 + 3.0 * places) * (1 << column_count) as f64
+/// Roughly what one held-out row costs with a tree, in nanoseconds.
+fn tree_cost(space: &Euclidean, layout: &Layout, column_count: usize) -> f64 {
+    if column_count > MOST_COLUMNS {
+        return f64::INFINITY;
     }
-
-    /// Whether a tree beats a scan for a batch of subsets. Only their shape decides.
-    fn prefers_tree(&self, layout: &Layout, column_count: usize, batch: usize) -> bool {
-        let Some(split) = layout.splits.first() else { return false };
-        let votes = if self.0.space.exact.neighbour_count == 1 { 1.0 } else { 4.0 };
-        let passes = votes + 2.0 * (2 + column_count) as f64 / batch as f64;
-        let scan_cost =
-            (split.training.len() / Screened::WIDTH) as f64 * Screened::LINE_COST * passes;
-        column_count <= MOST_COLUMNS && self.tree_cost(layout, column_count) < scan_cost
-    }
-
-    fn predict_by_tree(
-        &self,
-        problem: &Problem,
-        steps: &[Step],
-        runtime: &Runtime,
-    ) -> Result<Predictions> {
-        let layout = problem.layout();
-        let columns: Vec<usize> =
-            steps_from_empty(&self.0.members, steps).iter().map(|step| step.column).collect();
-        let mut out = self.0.blank_predictions(layout)?;
-        let cost = self.tree_cost(layout, columns.len()) * (SHARE_LINES * LANES) as f64;
-        for split in &layout.splits {
-            runtime.check()?;
-            let tree = Tree::new(&self.0.space.exact.columns, &columns, split)?;
-            let shares = shares(split);
-            let tallies = runtime
-                .map(&shares, cost, |share| self.tally(&tree, layout, (split, share), runtime))?;
-            for (share, tally) in shares.iter().zip(tallies) {
-                for (class, votes) in tally.chunks_exact(share.lines.len()).enumerate() {
-                    let outputs = &mut out.outputs[class * layout.line_count()..];
-                    outputs[share.lines.clone()].copy_from_slice(votes);
-                }
-            }
-        }
-        let balanced = problem.model().balanced;
-        dispatch!(runtime.simd(), simd => normalise(simd, layout, balanced, &mut out.outputs));
-        Ok(out)
-    }
-
-    /// The votes for a share of the held-out rows, one class after another.
-    fn tally(
-        &self,
-        tree: &Tree,
-        layout: &Layout,
-        (split, share): (&Split, &Segment),
-        runtime: &Runtime,
-    ) -> Result<Vec<Doubles>> {
-        let own = layout.leave_one_out.then_some(share.class);
-        let wanted = self.0.space.exact.neighbour_count.saturating_add(usize::from(own.is_some()));
-        let (wanted, height) = (wanted.min(split.training.len()), share.lines.len());
-        let mut votes = lanes::zeros(layout.class_count * height, "the votes")?;
-        let mut search = Search::default();
-        let positions = layout.slots_of(&share.lines);
-        dispatch!(runtime.simd(), simd => for (slot, &position) in positions.iter().enumerate() {
-            tree.search(simd, position, wanted, &mut search);
-            search.vote(own, |class, vote| {
-                *lanes::cell_mut(&mut votes[class * height..], slot) += vote;
-            });
-        });
-        Ok(votes)
-    }
+    let trained: usize = layout.splits.iter().map(|split| split.training.len()).sum();
+    let growing = 50.0 * trained as f64 / layout.slots.len().max(1) as f64;
+    let places = space.neighbour_count as f64;
+    growing + 200.0 + 35.0 * places + (11.0 + 3.0 * places) * (1 << column_count) as f64
 }
 
-/// A fold's segments, cut to the size of one thread's work.
-fn shares(split: &Split) -> Vec<Segment> {
-    let cut = |segment: &Segment| {
-        let (class, end) = (segment.class, segment.lines.end);
-        segment.lines.clone().step_by(SHARE_LINES).map(move |first| {
-            let lines = first..end.min(first + SHARE_LINES);
-            Segment { class, row_count: lines.len() * LANES, lines }
-        })
-    };
-    split.segments.iter().flat_map(cut).collect()
+fn reference_count(layout: &Layout) -> f64 {
+    layout.splits.first().map_or(0.0, |split| split.training.len() as f64)
+}
+
+fn predict_by_tree(
+    space: &Euclidean,
+    problem: &Problem,
+    columns: &[usize],
+    runtime: &Runtime,
+) -> Result<Predictions> {
+    let layout = problem.layout();
+    let blocks = blocks(layout, SHARE_ROWS);
+    let folds: Vec<&[Block]> = blocks.chunk_by(|one, other| one.split == other.split).collect();
+    let cost = tree_cost(space, layout, columns.len()) * SHARE_ROWS as f64;
+    let fold_cost = cost * blocks.len() as f64 / folds.len() as f64;
+    let tallies = runtime.map(folds, fold_cost, |blocks| {
+        let tree = Tree::new(&space.columns, columns, &layout.splits[blocks[0].split], runtime)?;
+        runtime.map(blocks, cost, |block| tally_by_tree(space, &tree, layout, block, runtime))
+    })?;
+    predictions(space, problem, blocks.iter().zip(tallies.iter().flatten()), runtime)
+}
+
+fn tally_by_tree(
+    space: &Euclidean,
+    tree: &Tree,
+    layout: &Layout,
+    block: &Block,
+    runtime: &Runtime,
+) -> Result<Vec<Doubles>> {
+    let wanted = space.neighbour_count.saturating_add(usize::from(layout.leave_one_out));
+    let wanted = wanted.min(layout.splits[block.split].training.len());
+    let mut votes = lanes::zeros(block.lines.len() * (layout.class_count + 1), "the votes")?;
+    let lines = block.queries.chunks(LANES).zip(&block.classes);
+    let mut search = Search::default();
+    dispatch!(runtime.simd(), simd => {
+        for (votes, (positions, &own)) in votes.chunks_mut(layout.class_count + 1).zip(lines) {
+            for (lane, &position) in positions.iter().enumerate() {
+                tree.search(simd, position, wanted, &mut search);
+                let own = layout.leave_one_out.then_some(own);
+                search.vote(own, |class, vote| votes[class][lane] += vote);
+            }
+        }
+    });
+    Ok(votes)
+}
+
+fn predict_by_products(
+    space: &Euclidean,
+    problem: &Problem,
+    runtime: &Runtime,
+) -> Result<Predictions> {
+    let (layout, products) = (problem.layout(), Products::new(space, runtime.simd())?);
+    let blocks = blocks(layout, products::WIDTH);
+    let cost = reference_count(layout) * Products::line_cost(space.columns.zero_column());
+    let tallies = runtime.map_with(&blocks, cost, <_>::default, |scratch, block| {
+        products.tally(block.pairs(layout), scratch, runtime)
+    })?;
+    predictions(space, problem, blocks.iter().zip(&tallies), runtime)
+}
+
+fn predictions<'a>(
+    space: &Euclidean,
+    problem: &Problem,
+    tallies: impl Iterator<Item = (&'a Block, &'a Vec<Doubles>)>,
+    runtime: &Runtime,
+) -> Result<Predictions> {
+    let mut out = blank_predictions(problem.layout(), space.reading())?;
+    let tallies = tallies.map(|(block, tally)| (block, tally.as_slice()));
+    collect(runtime.simd(), problem, tallies, &mut out.outputs);
+    Ok(out)
 }
 
 impl Evaluator for Nearest {
@@ -117,20 +121,25 @@ impl Evaluator for Nearest {
         features: &[usize],
         runtime: &Runtime,
     ) -> Result<Vec<Score>> {
-        let (layout, size) = (problem.layout(), self.0.members.len());
+        let (layout, Self(scan)) = (problem.layout(), self);
+        let (space, size) = (&scan.space.exact, scan.members.len());
         let size_after = |&feature: &usize| {
-            self.0
-                .steps(feature)
+            scan.steps(feature)
                 .fold(size, |size, it| if it.is_removal { size - 1 } else { size + 1 })
         };
-        let largest = features.iter().map(size_after).max().unwrap_or(usize::MAX);
-        if largest > MOST_COLUMNS || !self.prefers_tree(layout, largest, features.len()) {
-            return self.0.score_flips(problem, features, runtime);
+        let largest = features.iter().map(size_after).max().unwrap_or(0);
+        let votes = if space.neighbour_count == 1 { 1.0 } else { 4.0 };
+        let passes = votes + 2.0 * (2 + largest) as f64 / features.len().max(1) as f64;
+        let scan_cost = reference_count(layout) / Screened::WIDTH as f64 * Screened::LINE_COST;
+        let cost = tree_cost(space, layout, largest);
+        if cost >= scan_cost * passes {
+            return scan.score_flips(problem, features, runtime);
         }
-        let cost = self.tree_cost(layout, largest) * layout.slots.len() as f64;
-        runtime.map(features, cost, |&feature| {
-            let steps: Vec<Step> = self.0.steps(feature).collect();
-            Ok(self.predict_by_tree(problem, &steps, runtime)?.score(problem, runtime))
+        runtime.map(features, cost * layout.slots.len() as f64, |&feature| {
+            let steps: Vec<Step> = scan.steps(feature).collect();
+            let steps = steps_from_empty(&scan.members, &steps);
+            let columns: Vec<usize> = steps.iter().map(|step| step.column).collect();
+            Ok(predict_by_tree(space, problem, &columns, runtime)?.score(problem, runtime))
         })
     }
 
@@ -139,11 +148,13 @@ impl Evaluator for Nearest {
     }
 
     fn predict(problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
-        let mut whole = Self(Neighbours::whole(problem, runtime)?);
-        if whole.prefers_tree(problem.layout(), whole.0.members.len(), 1) {
-            whole.predict_by_tree(problem, &[], runtime)
+        let (layout, space) = (problem.layout(), Euclidean::new(problem, runtime)?);
+        let count = space.columns.zero_column();
+        let blocks = reference_count(layout) / products::WIDTH as f64;
+        if tree_cost(&space, layout, count) < blocks * Products::line_cost(count) {
+            predict_by_tree(&space, problem, &(0..count).collect::<Vec<_>>(), runtime)
         } else {
-            whole.0.predict_current(problem, runtime)
+            predict_by_products(&space, problem, runtime)
         }
     }
 }

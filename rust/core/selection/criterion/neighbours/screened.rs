@@ -29,12 +29,6 @@ pub struct Screened {
     columns: Columns<f32>,
 }
 
-/// One half of a block, as a block of its own.
-fn half(pairs: Pairs, index: usize) -> Pairs {
-    let queries = &pairs.queries[index * LANES..][..LANES];
-    Pairs { queries, own_classes: &pairs.own_classes[index..], ..pairs }
-}
-
 impl Screened {
     fn vote_on_half(
         &self,
@@ -45,7 +39,7 @@ impl Screened {
     ) {
         let count = ballot.pairs.references.len();
         let distances = &ballot.distances[index * count..][..count];
-        let pairs = half(ballot.pairs, index);
+        let pairs = ballot.pairs.part(index);
         self.exact.vote(level, &Ballot { pairs, distances, ..*ballot }, votes);
     }
 
@@ -100,18 +94,18 @@ impl Space for Screened {
     }
 
     fn start(&self, pairs: Pairs, distances: &mut Vec<Doubles>) {
-        (0..2).for_each(|index| self.exact.start(half(pairs, index), distances));
+        (0..2).for_each(|index| self.exact.start(pairs.part(index), distances));
     }
 
     fn apply(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Doubles]) {
         for (index, distances) in distances.chunks_mut(pairs.references.len()).enumerate() {
-            self.exact.apply(level, half(pairs, index), steps, distances);
+            self.exact.apply(level, pairs.part(index), steps, distances);
         }
     }
 
     fn apply_once(&self, level: Level, pairs: Pairs, steps: &[Step], distances: &mut [Doubles]) {
         for (index, distances) in distances.chunks_mut(pairs.references.len()).enumerate() {
-            self.exact.apply_once(level, half(pairs, index), steps, distances);
+            self.exact.apply_once(level, pairs.part(index), steps, distances);
         }
     }
 

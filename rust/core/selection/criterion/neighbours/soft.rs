@@ -146,7 +146,7 @@ impl Space for Soft {
             let mut distances = Vec::new();
             self.start(pairs, &mut distances);
             self.apply(level, pairs, &ballot.steps_from_empty(), &mut distances);
-            let last = Step::adding(self.columns.count() - 1);
+            let last = Step::adding(self.columns.zero_column());
             return self.vote(level, &Ballot { distances: &distances, last, ..*ballot }, votes);
         }
         // The block's own rows are infinitely far in one lane each, which only `weigh` can take.

@@ -1,9 +1,8 @@
 //! What the kinds of neighbour vote have in common.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
-use crate::selection::criterion::design::{self, Column};
-use crate::selection::criterion::lanes::{self, Doubles, Line};
+use crate::selection::criterion::lanes::{Doubles, LANES, Line};
 use crate::selection::criterion::metric::Reading;
 use crate::selection::criterion::problem::Problem;
 use crate::{Result, Runtime, memory};
@@ -32,11 +31,17 @@ pub struct Pairs<'a> {
     pub references: &'a [u32],
     /// Where each class starts in `references`, then their number.
     pub class_starts: &'a [usize],
-    /// Whether the references are all rows, of which each lane must ignore its own.
+    /// Whether the references include the lanes' rows, of which each lane must ignore its own.
     pub leave_one_out: bool,
 }
 
 impl Pairs<'_> {
+    /// Eight of the lanes, as a block of their own.
+    pub fn part(self, index: usize) -> Self {
+        let queries = &self.queries[index * LANES..][..LANES];
+        Self { queries, own_classes: &self.own_classes[index..], ..self }
+    }
+
     #[inline(always)]
     pub fn classes(&self) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
         self.class_starts.windows(2).map(|ends| ends[0]..ends[1])
@@ -136,26 +141,26 @@ pub struct Columns<T> {
 impl<T: Copy + Default> Columns<T> {
     pub fn new(problem: &Problem, convert: impl Fn(f64) -> T, runtime: &Runtime) -> Result<Self> {
         let row_count = problem.layout().rows.len();
-        let is_category = |column| matches!(problem.column(column), Column::Categories(_));
-        let is_category: Vec<bool> = problem.columns().map(is_category).chain([false]).collect();
+        let is_category = problem.columns().map(|column| column.levels().is_some());
+        let is_category: Vec<bool> = is_category.chain([false]).collect();
         let mut values = memory::reserved(is_category.len() * row_count, "the standardised table")?;
-        let mut cells = memory::zeroed(row_count, "a column")?;
-        let mut largest_squares = vec![0.0; is_category.len()];
-        for (turn, column) in problem.columns().enumerate() {
-            lanes::check_now_and_then(turn, row_count, runtime)?;
-            problem.read(column, problem.model().standardize, &mut cells);
-            values.extend(cells.iter().map(|&cell| convert(cell)));
-            let (low, high) = design::extremes(&cells);
-            let reach = if is_category[turn] { 1.0 } else { high.max(-low).max(0.0) };
-            largest_squares[turn] = reach * reach;
-        }
+        let mut largest_squares = Vec::with_capacity(is_category.len());
+        problem.read_columns(problem.model().standardize, runtime, |column, cells| {
+            // Magnitudes sort as their bits do, and a maximum of integers is vectorised.
+            let reach = dispatch!(runtime.simd(), _ => {
+                values.extend(cells.iter().map(|&cell| convert(cell)));
+                f64::from_bits(cells.iter().map(|cell| cell.abs().to_bits()).fold(0, u64::max))
+            });
+            largest_squares.push(if column.levels().is_some() { 1.0 } else { reach * reach });
+        })?;
+        largest_squares.push(0.0);
         values.resize(is_category.len() * row_count, T::default());
         Ok(Self { values, row_count, is_category, largest_squares })
     }
 
-    /// How many columns there are, with the column of zeros.
-    pub fn count(&self) -> usize {
-        self.is_category.len()
+    /// The column of zeros, which is also the number of the others. Adding it changes nothing.
+    pub fn zero_column(&self) -> usize {
+        self.is_category.len() - 1
     }
 
     #[inline(always)]
@@ -201,8 +206,9 @@ pub fn start<T: Copy, const N: usize>(
     let first = distances.len();
     distances.resize(first + pairs.references.len(), Line([start; N]));
     if pairs.leave_one_out {
-        for (lane, &position) in pairs.queries.iter().enumerate() {
-            distances[first + position as usize][lane] = far;
+        for (lane, position) in pairs.queries.iter().enumerate() {
+            let own = pairs.references.binary_search(position).expect("a row is its own reference");
+            distances[first + own][lane] = far;
         }
     }
 }

@@ -8,11 +8,14 @@ use fearless_simd_macros::simd;
 use super::space::{Columns, Pairs, Step};
 use crate::selection::criterion::lanes::Line;
 
-/// The forms of a step that the innermost loops are compiled for: adding or subtracting a plain
-/// square, and any.
+/// The forms of a step that the innermost loops are compiled for: adding a plain square, adding or
+/// subtracting one, and any.
 pub const ADD: u8 = 0;
-pub const SUBTRACT: u8 = 1;
+pub const SIGNED: u8 = 1;
 pub const ANY: u8 = 2;
+
+/// This many distances stay in the first-level cache while they take several steps.
+const CACHED_LINES: usize = 512;
 
 /// One column's signed terms between a block's rows and any reference.
 #[derive(Clone, Copy)]
@@ -21,7 +24,7 @@ pub struct Terms<'a, S: Simd, V: SimdFloat<S>> {
     values: &'a [V::Element],
     /// Different categories have codes that are at least a unit apart, and count as one unit.
     cap: V,
-    pub sign: V,
+    sign: V,
     is_category: bool,
     is_removal: bool,
     level: PhantomData<S>,
@@ -65,9 +68,16 @@ impl<'a, S: Simd, V: SimdFloat<S, Element: From<f32> + Default>> Terms<'a, S, V>
         self.square(reference).min(self.cap)
     }
 
+    /// A product with the sign is exact, so fusing it changes no bit. It frees the adders, which
+    /// are the busier units.
+    #[inline(always)]
+    pub fn signed_sum(&self, distance: V, magnitude: V) -> V {
+        magnitude.mul_add(self.sign, distance)
+    }
+
     #[inline(always)]
     pub fn added_to(&self, distance: V, reference: u32) -> V {
-        distance + self.magnitude(reference) * self.sign
+        self.signed_sum(distance, self.magnitude(reference))
     }
 
     /// Like [`added_to`](Self::added_to), for a step that is known to have this form.
@@ -75,7 +85,7 @@ impl<'a, S: Simd, V: SimdFloat<S, Element: From<f32> + Default>> Terms<'a, S, V>
     pub fn stepped<const FORM: u8>(&self, distance: V, reference: u32) -> V {
         match FORM {
             ADD => distance + self.square(reference),
-            SUBTRACT => distance - self.square(reference),
+            SIGNED => self.signed_sum(distance, self.square(reference)),
             _ => self.added_to(distance, reference),
         }
     }
@@ -89,10 +99,10 @@ pub fn least<S: Simd, V: SimdFloat<S, Element: From<f32> + Default>, const N: us
     references: &[u32],
     terms: &Terms<S, V>,
 ) -> V {
-    match (terms.is_category, terms.is_removal) {
-        (false, false) => least_of_form::<S, V, N, ADD>(simd, distances, references, terms),
-        (false, true) => least_of_form::<S, V, N, SUBTRACT>(simd, distances, references, terms),
-        (true, _) => least_of_form::<S, V, N, ANY>(simd, distances, references, terms),
+    if terms.is_category {
+        least_of_form::<S, V, N, ANY>(simd, distances, references, terms)
+    } else {
+        least_of_form::<S, V, N, SIGNED>(simd, distances, references, terms)
     }
 }
 
@@ -134,22 +144,27 @@ pub fn apply<'a, S: Simd, V: SimdFloat<S, Element: From<f32> + Default>, const N
 ) where
     V::Element: 'a,
 {
-    for steps in steps.chunks(4) {
-        if let &[first, second, third, fourth] = steps {
-            let four = [terms_of(first), terms_of(second), terms_of(third), terms_of(fourth)];
-            if four.iter().all(Terms::is_plain_addition) {
-                for (distance, &at) in distances.iter_mut().zip(pairs.references) {
-                    let near = four[0].square(at) + four[1].square(at);
-                    let sum = near + (four[2].square(at) + four[3].square(at));
-                    (V::from_slice(simd, &distance.0) + sum).store_slice(&mut distance.0);
+    let parts = distances.chunks_mut(CACHED_LINES).zip(pairs.references.chunks(CACHED_LINES));
+    for (distances, references) in parts {
+        for steps in steps.chunks(4) {
+            if let &[first, second, third, fourth] = steps {
+                let four = [terms_of(first), terms_of(second), terms_of(third), terms_of(fourth)];
+                if four.iter().all(Terms::is_plain_addition) {
+                    for (distance, &at) in distances.iter_mut().zip(references) {
+                        let near = four[0].square(at) + four[1].square(at);
+                        let sum = near + (four[2].square(at) + four[3].square(at));
+                        (V::from_slice(simd, &distance.0) + sum).store_slice(&mut distance.0);
+                    }
+                    continue;
                 }
-                continue;
             }
-        }
-        for &step in steps {
-            let terms = terms_of(step);
-            for (distance, &at) in distances.iter_mut().zip(pairs.references) {
-                terms.added_to(V::from_slice(simd, &distance.0), at).store_slice(&mut distance.0);
+            for &step in steps {
+                let terms = terms_of(step);
+                for (distance, &at) in distances.iter_mut().zip(references) {
+                    terms
+                        .added_to(V::from_slice(simd, &distance.0), at)
+                        .store_slice(&mut distance.0);
+                }
             }
         }
     }

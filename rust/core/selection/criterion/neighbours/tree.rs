@@ -6,9 +6,9 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::space::Columns;
 use super::votes::TIED;
-use crate::Result;
 use crate::selection::criterion::lanes::{Doubles, LANES, Line, splat};
 use crate::selection::criterion::layout::Split;
+use crate::{Result, Runtime, memory};
 
 /// A point fits in one line.
 pub const MOST_COLUMNS: usize = LANES;
@@ -17,6 +17,9 @@ const LEAF_POINTS: usize = 48;
 
 /// A split is chosen by this many of a node's points.
 const SAMPLE_POINTS: usize = 15;
+
+/// Nodes of at least this many points look at the stop flag.
+const CHECKED_POINTS: usize = 1 << 14;
 
 /// A training row.
 #[derive(Clone, Copy)]
@@ -72,14 +75,19 @@ pub struct Search {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(table: &'a Columns<f64>, chosen: &[usize], split: &Split) -> Result<Self> {
+    pub fn new(
+        table: &'a Columns<f64>,
+        chosen: &[usize],
+        split: &Split,
+        runtime: &Runtime,
+    ) -> Result<Self> {
         let mut caps = Line([f64::INFINITY; LANES]);
         for (cap, _) in
             caps.iter_mut().zip(chosen).filter(|(_, column)| table.is_category(**column))
         {
             *cap = 1.0;
         }
-        let mut points = crate::memory::reserved(split.training.len(), "a search tree")?;
+        let mut points = memory::reserved(split.training.len(), "a search tree")?;
         for class in 0..split.class_starts.len() - 1 {
             let point = |&position| Point { position, class: class as u32 };
             points.extend(split.class_rows(class).iter().map(point));
@@ -89,10 +97,10 @@ impl<'a> Tree<'a> {
             columns: chosen.iter().map(|&column| table.values(column)).collect(),
             caps,
             nodes: Vec::new(),
-            coordinates: crate::memory::reserved(lines * chosen.len(), "a search tree")?,
-            classes: crate::memory::reserved(lines, "a search tree")?,
+            coordinates: memory::reserved(lines * chosen.len(), "a search tree")?,
+            classes: memory::reserved(lines, "a search tree")?,
         };
-        tree.grow(&mut points);
+        tree.grow(&mut points, runtime)?;
         Ok(tree)
     }
 
@@ -125,13 +133,16 @@ impl<'a> Tree<'a> {
     }
 
     /// Adds the nodes of some points, and returns their root.
-    fn grow(&mut self, points: &mut [Point]) -> usize {
+    fn grow(&mut self, points: &mut [Point], runtime: &Runtime) -> Result<usize> {
+        if points.len() >= CHECKED_POINTS {
+            runtime.check()?;
+        }
         let node = match (points.len() > LEAF_POINTS).then(|| self.divide(points)) {
             None => self.leaf(points),
             Some(None) => self.pile(points),
             Some(Some(count)) => {
                 let (before, after) = points.split_at_mut(count);
-                let children = [self.grow(before), self.grow(after)];
+                let children = [self.grow(before, runtime)?, self.grow(after, runtime)?];
                 let [one, other] = children.map(|child| &self.nodes[child]);
                 Node {
                     low: Line(std::array::from_fn(|axis| one.low[axis].min(other.low[axis]))),
@@ -141,7 +152,7 @@ impl<'a> Tree<'a> {
             }
         };
         self.nodes.push(node);
-        self.nodes.len() - 1
+        Ok(self.nodes.len() - 1)
     }
 
     /// Parts points near a median, keeping equal values together, unless they are all one point.

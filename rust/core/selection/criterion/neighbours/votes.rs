@@ -15,7 +15,7 @@ pub const TIED: f64 = 1e-9;
 const FAR: f64 = f64::MAX / 4.0;
 
 /// To bound the last neighbour's distance, references are cut into this many runs for each place.
-const RUNS_PER_PLACE: usize = 4;
+pub const RUNS_PER_PLACE: usize = 4;
 
 type Terms<'a, S> = super::terms::Terms<'a, S, f64x8<S>>;
 

@@ -41,22 +41,18 @@ impl Matrix {
         let (height, column_count) = (row_count.div_ceil(LANES), starts[starts.len() - 1]);
         let values = memory::reserved(height * column_count, "the standardised table")?;
         let mut matrix = Self { values, height, ridges: Vec::with_capacity(column_count), starts };
-        let mut cells = memory::zeroed(row_count, "a column")?;
         let mut indicators = memory::zeroed(row_count, "a column")?;
-        for (turn, column) in problem.columns().enumerate() {
-            lanes::check_now_and_then(turn, row_count, runtime)?;
-            problem.read(column, true, &mut cells);
-            let Column::Categories(levels) = problem.column(column) else {
-                matrix.push(&cells, ridge(problem, column, &cells));
-                continue;
+        problem.read_columns(true, runtime, |column, cells| {
+            let Some(levels) = column.levels() else {
+                return matrix.push(cells, ridge(problem, column, cells));
             };
             for level in 1..=levels.indicator_count as u8 {
-                for (indicator, &code) in indicators.iter_mut().zip(&cells) {
+                for (indicator, &code) in indicators.iter_mut().zip(cells) {
                     *indicator = f64::from(levels.indicators[code as usize] == level);
                 }
                 matrix.push(&indicators, ridge(problem, column, &indicators));
             }
-        }
+        })?;
         Ok(matrix)
     }
 
@@ -117,10 +113,7 @@ impl Matrix {
 
 /// How many numeric columns a feature has.
 pub fn width(problem: &Problem, feature: usize) -> usize {
-    let width = |&column: &usize| match problem.column(column) {
-        Column::Categories(levels) => levels.indicator_count,
-        _ => 1,
-    };
+    let width = |column: &Column| column.levels().map_or(1, |levels| levels.indicator_count);
     problem.columns_of(feature).iter().map(width).sum()
 }
 
@@ -144,11 +137,11 @@ fn factorise(matrix: &mut [Doubles], height: usize, runtime: &Runtime) -> Result
 }
 
 /// The ridge of one numeric column that was made from a column of the table.
-fn ridge(problem: &Problem, column: usize, cells: &[f64]) -> f64 {
+fn ridge(problem: &Problem, column: &Column, cells: &[f64]) -> f64 {
     let model = problem.model();
     let given = match model.estimator {
         Estimator::QuadraticDiscriminant { ridge: None } => {
-            let is_category = matches!(problem.column(column), Column::Categories(_));
+            let is_category = column.levels().is_some();
             let needs_aid = is_category || problem.rarest_class() < SMALLEST_UNAIDED_CLASS;
             return if needs_aid { AIDING_RIDGE } else { 0.0 };
         }
@@ -162,9 +155,9 @@ fn ridge(problem: &Problem, column: usize, cells: &[f64]) -> f64 {
         _ if problem.layout().leave_one_out => return LONE_RIDGE * lone_scatter(cells),
         _ => 0.0,
     };
-    match problem.column(column) {
-        Column::Numbers(spread) if !model.standardize && spread.deviation() > 0.0 => {
-            (given / spread.deviation() / spread.deviation()).min(1e100)
+    match column.deviation() {
+        deviation if !model.standardize && deviation > 0.0 => {
+            (given / deviation / deviation).min(1e100)
         }
         _ => given,
     }
