@@ -179,8 +179,8 @@ def commands():
             )
 
 
-def fasta_readers(path, keep):
-    """Each peer's way to read a file, where ``keep`` is handed an iterator of its records."""
+def fasta_readers(path):
+    """For each peer, a function that iterates over the file's records."""
     import dnaio
     import needletail
     import pyfastx
@@ -188,22 +188,38 @@ def fasta_readers(path, keep):
 
     def with_dnaio():
         with dnaio.open(path) as records:
-            return keep(records)
+            yield from records
 
     def with_biopython():
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as lines:
-            return keep(SimpleFastaParser(lines))
+            yield from SimpleFastaParser(lines)
 
     return {
-        "needletail": lambda: keep(needletail.parse_fastx_file(path)),
-        "pyfastx": lambda: keep(pyfastx.Fastx(str(path))),
+        "needletail": lambda: needletail.parse_fastx_file(path),
+        "pyfastx": lambda: pyfastx.Fastx(str(path)),
         "dnaio": with_dnaio,
         "Biopython": with_biopython,
     }
 
 
-def reading_fasta(name, path, floor=None):
-    single(f"read_fasta, {name}", lambda: io.read_fasta(path), fasta_readers(path, list), floor)
+def reading_fasta(name, path):
+    peers = {peer: lambda read=read: list(read()) for peer, read in fasta_readers(path).items()}
+    floor = ("the file's bytes", lambda: read_bytes(path))
+    single(f"read_fasta, {name}", lambda: io.read_fasta(path), peers, floor)
+
+
+def reading_strings(path, texts):
+    read = fasta_readers(path)
+    single(
+        "the same, and each sequence as a string",
+        lambda: [record.seq for record in io.read_fasta(path)],
+        {
+            "needletail": lambda: [record.seq for record in read["needletail"]()],
+            "pyfastx": lambda: [text for _, text in read["pyfastx"]()],
+            "dnaio": lambda: [record.sequence for record in read["dnaio"]()],
+        },
+        ("making the strings", lambda: [text[1:] for text in texts]),
+    )
 
 
 def writing_fasta(name, texts, path):
@@ -248,12 +264,9 @@ def fasta():
         ]:
             io.write_fasta(texts, path, line_length=line)
             reading_fasta(name, path)
-        peers = fasta_readers(path, list)
-        del peers["needletail"]  # its records are not Python strings either
-        floor = ("making as many pairs", lambda: [(text[:6], text[1:]) for text in peaks])
-        single("the same, as strings", lambda: list(io.read_fasta(path)), peers, floor)
+        reading_strings(path, peaks)
         io.write_fasta(peaks[:40_000], packed)
-        reading_fasta("40,000 x 180, gzip", packed, ("unpacking", lambda: read_bytes(packed)))
+        reading_fasta("40,000 x 180, gzip", packed)
         writing_fasta("400 x 180", peaks[:400], path)
         writing_fasta("40,000 x 180", peaks[:40_000], path)
         writing_fasta("10,000 x 180, gzip", peaks[:10_000], packed)
@@ -351,7 +364,7 @@ def scipy_centrality(sites, lengths, width):
 
 def pandas_bed(sites, path):
     """BED from headers of one form, all on the forward strand."""
-    place = sites.name.str.extract(r"([^:]+):(\d+)-")
+    place = sites.name.str.extract(r"(chr[^:_]+)[:_](\d+)")
     first, score = place[1].astype(int), (sites.score * 10).round().astype(int)
     columns = [place[0], first + sites.start, first + sites.end, sites.text, score, sites.strand]
     pd.concat(columns, axis=1).to_csv(path, sep="\t", header=False, index=False)
@@ -415,8 +428,8 @@ def results():
         results_of("CEBPA", io.read_fasta(data("sequences/CEBPA.fa.gz")), path)
 
 
-def picture(name, ours, peer, theirs):
-    floor = ("empty axes", lambda: drawn(lambda ax: None))
+def picture(name, ours, peer, theirs, frame=lambda ax: None):
+    floor = ("the frame alone", lambda: drawn(frame))
     single(name, lambda: drawn(ours), {peer: lambda: drawn(theirs)}, floor)
 
 
@@ -441,6 +454,7 @@ def site_and_spike_pictures(count, length, sweeps):
         functools.partial(plot.spike_statistics, run),
         "Axes.imshow",
         lambda ax: ax.figure.colorbar(ax.imshow(np.array(run.cv), aspect="auto")),
+        lambda ax: ax.figure.colorbar(ax.imshow([[0, 1]], aspect="auto")),
     )
 
 

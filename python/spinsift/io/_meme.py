@@ -42,7 +42,8 @@ def parse_meme(text: str) -> list[Motif]:
 def format_meme(motifs: Mapping[str, Motif]) -> str:
     """Return the text of a MEME file of motifs by title."""
     first = next(iter(motifs.values()), Motif([[1, 1, 1, 1]], DNA))
-    if not np.allclose([motif.background for motif in (first, *motifs.values())], first.background):
+    backgrounds = [motif.background for motif in motifs.values()]
+    if len(set(map(bytes, backgrounds))) > 1 and not np.allclose(backgrounds, first.background):
         warnings.warn("a MEME file holds one background; the first motif's is kept", stacklevel=3)
     lines = ["MEME version 4", "", f"ALPHABET= {first.alphabet}", ""]
     if first.alphabet != PROTEIN:

@@ -164,7 +164,9 @@ def _gather(sequences: Any, argument: str) -> tuple[list[str] | Strings, Strings
 
 def _listed(items: Any) -> list[Any]:
     """NumPy and pandas give up their items far sooner all at once, and as plain strings."""
-    return list(items.tolist() if getattr(items, "ndim", 0) and hasattr(items, "tolist") else items)
+    if getattr(items, "ndim", 0) and hasattr(items, "tolist"):
+        items = items.tolist()
+    return items if type(items) is list else list(items)
 
 
 def _is_biopython(value: object) -> bool:

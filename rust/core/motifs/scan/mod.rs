@@ -36,6 +36,8 @@ const STRETCH: usize = 1 << 13;
 const PREPARATION_COST: f64 = 40_000.0;
 const BASE_COST: f64 = 0.003;
 const RESIDUE_COST: f64 = 0.006;
+/// The nanoseconds that confirming a site takes.
+const SITE_COST: f64 = 80.0;
 
 /// What a site takes, here and in the table that is made of it, besides its letters.
 const BYTES_A_SITE: usize = 270;
@@ -94,11 +96,12 @@ pub fn scan(
 ) -> Result<Vec<Found>> {
     let letters = sequences.flat().len() - PADDING;
     runtime.expect((letters * queries.len()) as u64);
-    let window_cost = queries.iter().map(Query::window_cost).sum::<f64>() / queries.len() as f64;
+    let window_cost = queries.iter().map(|query| query.window_cost(max_pvalue)).sum::<f64>();
+    let cost = PREPARATION_COST + letters as f64 * window_cost / queries.len() as f64;
     let bytes_of_sites = AtomicUsize::new(0);
-    runtime.map(queries, PREPARATION_COST + letters as f64 * window_cost, |query| {
+    runtime.map(queries, cost, |query| {
         let scanner = Scanner::new(query, max_pvalue, runtime)?;
-        let (width, cost) = (query.log_odds.width(), PIECE as f64 * query.window_cost());
+        let (width, cost) = (query.log_odds.width(), PIECE as f64 * query.window_cost(max_pvalue));
         let firsts = (0..letters).step_by(PIECE);
         let pieces = runtime.map_with(firsts, cost, Vec::new, |candidates, first| {
             let windows = first..letters.saturating_sub(width).min(first + PIECE);
@@ -125,9 +128,10 @@ fn claim(total: &AtomicUsize, bytes: usize) -> Result<()> {
 }
 
 impl Query {
-    fn window_cost(&self) -> f64 {
+    fn window_cost(&self, max_pvalue: f64) -> f64 {
         let cost = if self.log_odds.alphabet().is_nucleic() { BASE_COST } else { RESIDUE_COST };
-        cost * self.log_odds.width() as f64
+        let strands = if self.both_strands { 2.0 } else { 1.0 };
+        cost * self.log_odds.width() as f64 + strands * max_pvalue * SITE_COST
     }
 }
 
