@@ -1,9 +1,12 @@
+import gzip
 import warnings
 
 import numpy as np
 import pytest
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spinsift.io import read_fasta, write_bed
 from spinsift.motifs import Motif, scan
@@ -47,6 +50,9 @@ def cut(text, line):
         ("chr2:1000-1200(-)_Fmo2", REVERSE),
         ("peak_7::chr2:1000-1200(-)", REVERSE.replace("G", "G--")),
         ("chr2:1000-1200(.)", FORWARD),
+        ("chr2:1000-1200 -1.5 kb, /rcs", FORWARD),
+        ("chr2:1000-1200|-1|Fmo2", REVERSE),
+        ("é id:7 chr2:1000-1200 strand: -", REVERSE),
         ("hg38_chr2:1000-1200:-", REVERSE),
         ("chr2:1001-1200/rc", REVERSE),
         ("chr2:c1200-1001 Homo sapiens", REVERSE),
@@ -65,12 +71,26 @@ def test_sites_cut_back_out_of_the_genome(bed, header, text):
     assert not warning
 
 
-@pytest.mark.parametrize("name", ["peak1", "chr2:1000-1100", "chr2:0-199", "chr2:1200-1000"])
+@pytest.mark.parametrize(
+    "name",
+    ["peak1", "chr2:1000-1100", "chr2:0-199", "chr2:1200-1000", f"chr2:{10**19}-{10**19 + 200}"],
+)
 def test_other_sites_cut_out_of_their_sequence_with_a_warning(bed, name):
     sites, lines, warning = bed({name: FORWARD})
     assert {line[0] for line in lines} == {name}
     assert [cut(FORWARD, line) for line in lines] == list(sites.text)
     assert "relative to the sequence" in warning
+
+
+@given(st.text("chr2:-_,10 (/é", max_size=30))
+def test_any_header_gives_six_fields(bed, header):
+    assert {len(line) for line in bed({header: "ACGG"})[1]} == {6}
+
+
+def test_a_gz_name_is_compressed(tmp_path):
+    sequences = {"chr1:5-9": "ACGG"}
+    write_bed(scan(MOTIF, sequences, max_site_pvalue=0.01), sequences, tmp_path / "sites.bed.gz")
+    assert gzip.decompress((tmp_path / "sites.bed.gz").read_bytes()).startswith(b"chr1\t5\t9\t")
 
 
 def test_names_stay_one_field_and_stay_apart(bed):

@@ -1,4 +1,5 @@
 import gzip
+import pickle
 
 import pytest
 from Bio import SeqIO
@@ -80,6 +81,24 @@ def test_records_are_biopythons(examples):
 def test_written_sequences_read_back(tmp_path, sequences, line_length):
     write_fasta(sequences, tmp_path / "out.fa", line_length=line_length)
     assert dict(read_fasta(tmp_path / "out.fa")) == sequences
+
+
+@pytest.mark.parametrize("line_length", [1, 61, 10**6])
+def test_long_sequences_are_wrapped_evenly(tmp_path, line_length):
+    texts = ["ACG-T" * 120_000, "", "ACGTT" * 70_000 + " \nAC"]
+    write_fasta(texts, tmp_path / "out.fa", line_length=line_length)
+    expected = []
+    for index, text in enumerate("".join(text.split()) for text in texts):
+        starts = range(0, len(text), line_length)
+        expected += [f">{index}", *(text[at : at + line_length] for at in starts)]
+    assert (tmp_path / "out.fa").read_text().splitlines() == expected
+
+
+def test_records_slice_compare_and_pickle(read):
+    records = read(CLEAN)
+    assert pickle.loads(pickle.dumps(records)) == records == records[:] != records[1:]
+    assert list(records[::-2]) == RECORDS[::-2]
+    assert records[0].seq is records[0].seq
 
 
 def test_a_gz_name_is_compressed(tmp_path):

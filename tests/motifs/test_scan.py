@@ -94,6 +94,56 @@ def test_sites_across_pieces_of_work_are_the_same_everywhere():
     np.testing.assert_array_equal(starts(2), np.arange(0, len(long), 15))
 
 
+@pytest.mark.parametrize("width", [9, 30, 61, 256, 1000])
+def test_no_window_above_the_weakest_site_is_lost(width):
+    rng = np.random.default_rng(width)
+    motif = Motif(rng.dirichlet(np.ones(4), width) + 0.01)
+    codes = rng.integers(4, size=20_000)
+    sequences = ["".join(np.array(list("ACGT"))[codes])]
+    assert_same_everywhere(
+        lambda n_jobs: scan(motif, sequences, max_site_pvalue=3e-3, n_jobs=n_jobs).start.to_numpy()
+    )
+    sites, bits = scan(motif, sequences, max_site_pvalue=3e-3), np.log2(motif.matrix / 0.25)
+    assert 60 < len(sites) < 200
+    for strand, matrix in [("+", bits), ("-", bits[::-1, ::-1])]:
+        scores = sum(row[codes[at:][: len(codes) - width + 1]] for at, row in enumerate(matrix))
+        expected = np.flatnonzero(scores > sites.score.min() - 1e-9)
+        np.testing.assert_array_equal(sites.start[sites.strand == strand], expected)
+
+
+def test_the_thousand_best_scores_of_a_wide_motif_have_exact_pvalues():
+    rng = np.random.default_rng(0)
+    for counts in (rng.dirichlet(np.ones(4), 16) + 0.01, rng.integers(1, 6, (16, 4))):
+        motif = Motif(counts, background=[4, 1, 1, 4], strands="forward")
+        best = (motif.matrix / motif.background).argsort(axis=1)[:, ::-1]
+        ranks = np.eye(16, dtype=int)[
+            np.argsort(np.diff(np.sort(motif.matrix / motif.background))[:, -1])[:3]
+        ]
+        words = [
+            "".join("ACGT"[row[rank]] for row, rank in zip(best, word, strict=True))
+            for word in ranks
+        ]
+        sites = scan(motif, words)
+        exact = reference.pvalues_by_halves(motif.matrix, motif.background, sites.score)
+        assert len(sites) == 3
+        np.testing.assert_allclose(sites.pvalue, exact, rtol=1e-9)
+
+
+@pytest.mark.parametrize("storage", ["python", "pyarrow"])
+def test_text_columns_use_pandas_own_storage(storage):
+    motifs = [spelled("GATTACA", name="é"), spelled("CCCCCCCC"), spelled("ATTACAGG")]
+    with pd.option_context("mode.string_storage", storage):
+        sites = scan(motifs, {"ß": "GATTACAGG", "b": "TGTAATC"}, max_site_pvalue=7e-5)
+    assert {sites[label].dtype.storage for label in ("motif", "name", "strand", "text")} == {
+        storage
+    }
+    assert sites[["motif", "name", "strand", "text"]].values.tolist() == [
+        ["é", "ß", "+", "GATTACA"],
+        ["é", "b", "-", "GATTACA"],
+        ["ATTACAGG", "ß", "+", "ATTACAGG"],
+    ]
+
+
 @pytest.mark.parametrize("options", [{}, {"site_model": "anr"}, {"strands": "forward"}])
 def test_a_discovered_motif_gives_its_sites_the_same_scores(examples, options):
     records = read_fasta(examples / "planted.fa")[:80]

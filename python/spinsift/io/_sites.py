@@ -17,11 +17,10 @@ from spinsift import _core
 from spinsift._runtime import Run
 from spinsift.io._cells import as_cell
 from spinsift.io._output import StrPath, write_pieces
-from spinsift.io._regions import region_of
 from spinsift.motifs._motif import Motif, check_motifs
 from spinsift.motifs._sequences import PROTEIN, Sequences, SequencesLike, as_sequences
 from spinsift.motifs._sites import Column, Levels, SiteTable, repeated, rows_of
-from spinsift.motifs._strings import packed
+from spinsift.motifs._strings import Strings, packed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +31,7 @@ _UNSAFE_IN_BED = re.compile(r"""[\s\x00-\x1f\x7f-\x9f]|^[#=@+"-]|^(?=track|brows
 _BED_POINTS_A_BIT = 10
 _MAX_BED_SCORE = 1000
 _ROWS_A_BLOCK = 1 << 16
+_WRITING = Run("writing", progress=False)
 
 
 def write_bed(
@@ -71,7 +71,7 @@ def table_rows(columns: Mapping[str, Column]) -> Iterator[bytes]:
     cells = dict(columns)
     for label, column in columns.items():
         if label in ("motif", "name") and isinstance(column, Levels):
-            cells[label] = Levels([_as_text(value) for value in column.values], column.codes)
+            cells[label] = Levels(list(map(cache(_as_text), column.values)), column.codes)
         elif isinstance(column, np.ndarray) and column.dtype == np.float64:
             cells[label] = _significant(column, 4 if label == "pvalue" else 7)
     return chain(["\t".join(cells).encode() + b"\n"], _delimited(list(cells.values())))
@@ -93,8 +93,7 @@ def bed_rows(columns: Mapping[str, Any], sequences: Sequences) -> Iterator[bytes
     # A genome has no gaps, so positions in it count residues.
     owners = np.concatenate([sequence, sequence, indexes])
     positions = np.concatenate([start, end, sequences.lengths()[indexes]])
-    run = Run("writing", progress=False)
-    positions -= _core.gaps_before(sequences.texts, owners, positions, run)
+    positions -= _core.gaps_before(sequences.texts, owners, positions, _WRITING)
     left, right, lengths = np.split(positions, [len(start), 2 * len(start)])
 
     chromosomes, origins, reversals = _regions(sequences, indexes, lengths)
@@ -121,27 +120,26 @@ def _regions(
 
     One that cannot be placed has its name for a chromosome, and starts at -1.
     """
-    regions: list[Any] = [None] * len(indexes)
+    headers = packed([""] * len(indexes))
     if sequences.labels is not None and sequences.alphabet != PROTEIN:
-        regions = list(map(region_of, packed(sequences.labels, indexes), lengths.tolist()))
-    if relative := regions.count(None):
+        headers = packed(sequences.labels, indexes)
+    found, starts, reversals = _core.genomic_regions(headers, lengths, _WRITING)
+    chromosomes = list(Strings(*found))
+    if relative := np.flatnonzero(starts < 0).tolist():
         names = list(sequences.names_of(np.arange(len(sequences))))
         uses, renamed = Counter(names), False
-        for place, index in enumerate(indexes.tolist()):
-            if regions[place] is None:
-                name = names[index]
-                if uses[name] > 1:
-                    name, renamed = f"{name}.{index}", True
-                regions[place] = name, -1, False
+        for place, index in zip(relative, indexes[relative].tolist(), strict=True):
+            chromosomes[place] = name = names[index]
+            if uses[name] > 1:
+                chromosomes[place], renamed = f"{name}.{index}", True
         warnings.warn(
-            f"BED positions are relative to the sequence, not the genome, for {relative} of "
+            f"BED positions are relative to the sequence, not the genome, for {len(relative)} of "
             f"the {len(indexes)} sequences with sites: their headers give no genomic range that "
             "matches their length"
             + ("; repeated names are followed by the sequence's index" if renamed else ""),
             stacklevel=4,
         )
-    chromosomes, starts, flipped = ([region[field] for region in regions] for field in range(3))
-    return chromosomes, np.array(starts, np.int64), np.array(flipped, np.bool_)
+    return chromosomes, starts, reversals
 
 
 def _columns_of(sites: Any) -> dict[str, Column]:
@@ -169,8 +167,7 @@ def _delimited(columns: list[Column]) -> Iterator[bytes]:
         rows = slice(start, min(start + _ROWS_A_BLOCK, count))
         block = [rows_of(column, rows) for column in columns]
         block = [(list(c.values), c.codes) if isinstance(c, Levels) else c for c in block]
-        run = Run("writing", progress=False)
-        yield from map(str.encode, _core.write_delimited(block, rows.stop - start, "\t", run))
+        yield from map(str.encode, _core.write_delimited(block, rows.stop - start, "\t", _WRITING))
 
 
 def _as_text(name: str) -> str:

@@ -1,14 +1,17 @@
 //! The loops under the readers and writers of FASTA and motif files.
 
-use numpy::{PyArray1, PyArray2, PyReadonlyArray2, PyReadwriteArray1};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use spinsift::memory;
 use spinsift::motifs::alphabet::Alphabet;
-use spinsift::motifs::formats::{self, Entry, Matrix, fasta, jaspar, meme};
-use spinsift::motifs::log_odds;
+use spinsift::motifs::formats::{self, Entry, Matrix, fasta, jaspar, meme, region::region_of};
+use spinsift::motifs::{log_odds, packed::Packed};
 
-use super::strings::{Arrays, Strings, into_arrays};
-use crate::arrays::shaped;
+use super::strings::{Arrays, STRINGS_A_CHECK, Strings, into_arrays};
+use crate::arrays::{row_major, shaped};
 use crate::running::{Run, to_python};
 
 type Parsed<'py> = (Arrays<'py>, Bound<'py, PyArray1<i64>>, Option<(usize, String)>);
@@ -44,6 +47,35 @@ fn format_fasta(
         Ok(())
     };
     Ok((PyBytes::new_with(py, piece.len(), copy)?, cursor))
+}
+
+type Regions<'py> = (Arrays<'py>, Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<bool>>);
+
+/// The chromosomes, starts and reversals of sequences of these lengths. An unknown start is -1.
+#[pyfunction]
+fn genomic_regions<'py>(
+    headers: Strings,
+    lengths: PyReadonlyArray1<'py, i64>,
+    run: Run,
+) -> PyResult<Regions<'py>> {
+    let (py, lengths) = (lengths.py(), row_major(&lengths)?);
+    let (chromosomes, starts, reversals) = run.call(py, |runtime| {
+        let mut chromosomes = Packed::with_room(lengths.len(), 0)?;
+        let mut starts = memory::filled(-1, lengths.len(), "the regions")?;
+        let mut reversals = memory::filled(false, lengths.len(), "the regions")?;
+        for (at, &length) in lengths.iter().enumerate() {
+            let region = region_of(headers.text(at), length);
+            chromosomes.push(region.as_ref().map_or("", |region| region.chromosome).as_bytes())?;
+            if let Some(region) = region {
+                (starts[at], reversals[at]) = (region.start, region.is_reverse);
+            }
+            if at % STRINGS_A_CHECK == 0 {
+                runtime.check()?;
+            }
+        }
+        Ok((chromosomes, starts, reversals))
+    })?;
+    Ok((into_arrays(py, chromosomes), starts.into_pyarray(py), reversals.into_pyarray(py)))
 }
 
 /// A motif's name, description, letters, matrix, number of sites and log10 p-value.
@@ -92,6 +124,7 @@ fn normalize_rows(name: &str, mut values: PyReadwriteArray1<'_, f64>, size: usiz
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(format_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(genomic_regions, module)?)?;
     module.add_function(wrap_pyfunction!(normalize_rows, module)?)?;
     module.add_function(wrap_pyfunction!(parse_fasta, module)?)?;
     module.add_function(wrap_pyfunction!(parse_jaspar, module)?)?;

@@ -12,7 +12,7 @@ use crate::arrays::row_major;
 use crate::running::to_python;
 
 /// Strings handled between two looks for Ctrl-C.
-const STRINGS_A_CHECK: usize = 1 << 12;
+pub const STRINGS_A_CHECK: usize = 1 << 12;
 
 /// The bytes and bounds of a `spinsift.motifs._strings.Strings`.
 pub type Arrays<'py> = (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<i64>>);

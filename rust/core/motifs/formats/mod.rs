@@ -1,8 +1,9 @@
-//! The text of FASTA files and of motif files.
+//! The text of FASTA files, of their headers, and of motif files.
 
 pub mod fasta;
 pub mod jaspar;
 pub mod meme;
+pub mod region;
 
 use super::alphabet::Alphabet;
 use crate::{Error, Result, ensure, invalid};
