@@ -27,7 +27,8 @@ class _Columns(TypedDict):
     floats: list[int]
     integers: list[int]
     texts: list[tuple[int, list[str], NDArray[np.uint8], NDArray[np.int64]]]
-    lines: NDArray[np.uintp]
+    rows: int
+    lines: list[tuple[int, int]]
     unlabelled_rows: int
 
 def simd_level() -> str: ...
@@ -168,7 +169,6 @@ def pack_pixels(
     pixels: Any, width: int, layout: tuple[int, bool, bool, int, int], output: Any, run: Run
 ) -> None: ...
 def group4_strips(pixels: Any, width: int, rows_each: int, run: Run) -> list[bytes]: ...
-def png_stream(pixels: Any, row_bytes: int, pixel_bytes: int, run: Run) -> bytes: ...
 def thread_count(run: Run) -> int: ...
 
 # Halftone: restoring

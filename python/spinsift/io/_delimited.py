@@ -58,7 +58,7 @@ def parse_delimited(
 
 def _joined(table: "_core._Columns", texts: dict[int, Any]) -> pd.DataFrame:
     """Return the columns under their positions. The numbers stay in the buffer they came in."""
-    numbers = table["numbers"].reshape(-1, len(table["lines"])).T
+    numbers = table["numbers"].reshape(-1, table["rows"]).T
     floats, integers = np.array(table["floats"]), np.array(table["integers"])
     parts = [
         (numbers[:, : len(floats)].view(np.float64), floats),

@@ -29,7 +29,7 @@ class TextColumn:
     """Distinct cells, what each looks like, and each row's index into them (-1 if missing)."""
 
     name: str
-    lines: NDArray[np.uintp]
+    lines: list[tuple[int, int]]  # some rows, and their lines; rows between take a line each
     levels: list[str]
     spellings: NDArray[np.uint8]
     codes: NDArray[np.int64]
@@ -49,8 +49,9 @@ class TextColumn:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def _place(self, level: int) -> str:
-        line = self.lines[np.argmax(self.codes == level)]
-        return f"line {line}, column {self.name!r}: {self.levels[level]!r}"
+        row = int(np.argmax(self.codes == level))
+        known, line = max(pair for pair in self.lines if pair[0] <= row)
+        return f"line {line + row - known}, column {self.name!r}: {self.levels[level]!r}"
 
     def _refuse_strays(self) -> None:
         is_word = self.spellings == _WORD

@@ -39,7 +39,8 @@ struct Columns<'py, 'a> {
     floats: Vec<usize>,
     integers: Vec<usize>,
     texts: Vec<Text<'py, 'a>>,
-    lines: Bound<'py, PyArray1<usize>>,
+    rows: usize,
+    lines: Vec<(usize, usize)>,
     unlabelled_rows: usize,
 }
 
@@ -83,7 +84,8 @@ fn read_delimited<'py>(
         floats: table.floats,
         integers: table.integers,
         texts: texts.collect(),
-        lines: table.lines.into_pyarray(py),
+        rows: table.rows,
+        lines: table.lines,
         unlabelled_rows: table.unlabelled_rows,
     }
     .into_bound_py_any(py)

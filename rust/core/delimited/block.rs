@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::memchr_iter;
-
 use super::Layout;
-use super::cell::{MISSING, content, is_runaway};
-use super::cutting::{Cuts, Piece};
-use super::digits::plain_decimal;
+use super::cell::{content, is_missing, is_runaway};
+use super::cutting::{Cuts, Piece, bits};
+use super::digits::{BATCH, plain_decimals};
 use super::levels::Span;
 use super::number::{Decimal, cell_value, number};
 use crate::{Result, Runtime, ensure, text};
@@ -25,7 +23,8 @@ pub struct Block<'a> {
 pub struct Rows {
     /// The number of each one's first cell.
     pub firsts: Vec<usize>,
-    pub lines: Vec<usize>,
+    /// Each row that does not start on the line after the last one's start, and its line.
+    pub jumps: Vec<(usize, usize)>,
     pub unlabelled: usize,
 }
 
@@ -35,27 +34,36 @@ impl<'a> Block<'a> {
         Ok(Self { piece, text: text::utf8(piece.text)?, cuts })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, cell: usize) -> Cow<'a, str> {
         content(&self.text[self.cuts.span(cell)])
     }
 
     /// Each row's line and the numbers of its cells.
-    pub fn all_rows(&self) -> impl Iterator<Item = Result<(usize, Range<usize>)>> {
+    pub fn all_rows(&self) -> Result<impl Iterator<Item = (usize, Range<usize>)>> {
+        let mut inner_lines = Vec::new();
+        if self.piece.counts.lines > self.piece.counts.rows {
+            inner_lines =
+                self.cuts.rows().map(|row| self.inner_lines(row)).collect::<Result<_>>()?;
+        }
         let mut next_line = self.piece.line;
-        self.cuts.rows().map(move |cells| {
+        Ok(self.cuts.rows().enumerate().map(move |(at, cells)| {
             let line = next_line;
-            if self.piece.counts.lines > self.piece.counts.rows {
-                for raw in cells.clone().map(|cell| &self.text[self.cuts.span(cell)]) {
-                    ensure!(
-                        !is_runaway(raw),
-                        "line {next_line}: a quotation mark opens and does not close its cell"
-                    );
-                    next_line += memchr_iter(b'\n', raw.as_bytes()).count();
-                }
-            }
-            next_line += 1;
-            Ok((line, cells))
+            next_line += 1 + inner_lines.get(at).unwrap_or(&0);
+            (line, cells)
+        }))
+    }
+
+    /// How many line ends these cells hold.
+    fn inner_lines(&self, cells: Range<usize>) -> Result<usize> {
+        cells.map(|cell| self.cuts.span(cell)).try_fold(0, |count, span| {
+            let raw = &self.text[span.clone()];
+            ensure!(
+                !is_runaway(raw),
+                "line {}: a quotation mark opens and does not close its cell",
+                self.piece.line_at(span.start)
+            );
+            Ok(count + raw.matches('\n').count())
         })
     }
 
@@ -64,15 +72,19 @@ impl<'a> Block<'a> {
         let width = layout.names.len();
         let is_word = |name: &String| !name.is_empty() && number(name, decimal).is_none();
         let can_recur = layout.names.iter().any(is_word);
-        let mut rows = Rows::default();
-        for row in self.all_rows() {
-            let (line, row) = row?;
+        let header_opening = layout.names[0].bytes().next();
+        let mut rows =
+            Rows { firsts: Vec::with_capacity(self.piece.counts.rows), ..Rows::default() };
+        let mut expected_line = 0;
+        for (line, row) in self.all_rows()? {
             let (len, cells) = (row.len(), || row.clone().map(|cell| self.cell(cell)));
-            let first = self.cell(row.start);
-            if (first.is_empty() && cells().all(|cell| cell.is_empty()))
-                || (can_recur
-                    && first == layout.names[0]
-                    && cells().eq(layout.names.iter().map(String::as_str)))
+            let opening = match self.piece.text[self.cuts.span(row.start).start] {
+                byte if byte.is_ascii_alphanumeric() => Some(byte),
+                _ => self.cell(row.start).bytes().next(),
+            };
+            let is_header = || can_recur && cells().eq(layout.names.iter().map(String::as_str));
+            if (opening.is_none() && cells().all(|cell| cell.is_empty()))
+                || (opening == header_opening && is_header())
             {
                 continue;
             }
@@ -81,11 +93,14 @@ impl<'a> Block<'a> {
                 "line {line} has {len} cell{}, but the header has {width}",
                 if len == 1 { "" } else { "s" }
             );
-            if layout.label.is_some_and(|at| MISSING.contains(&&*self.cell(row.start + at))) {
+            if layout.label.is_some_and(|at| is_missing(&self.cell(row.start + at))) {
                 rows.unlabelled += 1;
             } else {
+                if line != expected_line {
+                    rows.jumps.push((rows.firsts.len(), line));
+                }
+                expected_line = line + 1;
                 rows.firsts.push(row.start);
-                rows.lines.push(line);
             }
         }
         Ok(rows)
@@ -100,18 +115,22 @@ impl<'a> Block<'a> {
         decimal: Decimal,
         out: &mut [u64],
     ) -> bool {
-        for (first, out) in rows.firsts.iter().zip(out) {
-            let span = self.cuts.span(first + column);
-            let window = self.piece.text[span.start..].first_chunk();
-            let plain =
-                window.and_then(|window| plain_decimal(window, span.len(), decimal.mark() as u8));
-            let Some(value) = plain.or_else(|| cell_value(&self.cell(first + column), decimal))
-            else {
-                return false;
-            };
-            *out = value.to_bits();
+        let (mut values, mark) = ([0; BATCH], decimal.mark() as u8);
+        for (firsts, out) in rows.firsts.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
+            let spans = firsts.iter().map(|first| self.cuts.span(first + column));
+            let unread = plain_decimals(self.piece.text, spans, mark, &mut values);
+            for at in bits(u64::from(unread) & !(!0 << firsts.len())) {
+                let Some(value) = self.value(firsts[at] + column, decimal) else { return false };
+                values[at] = value.to_bits();
+            }
+            out[..firsts.len()].copy_from_slice(&values[..firsts.len()]);
         }
         true
+    }
+
+    #[inline(never)]
+    fn value(&self, cell: usize, decimal: Decimal) -> Option<f64> {
+        cell_value(&self.cell(cell), decimal)
     }
 
     /// Writes where a column's cells lie in `whole`, the text that this block is part of.

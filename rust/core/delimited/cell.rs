@@ -2,14 +2,23 @@
 
 use std::borrow::Cow;
 
-/// Spellings that mean "missing" in any column.
-pub const MISSING: &[&str] =
-    &["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"];
+/// Whether a cell means "missing" in any column.
+#[inline]
+pub fn is_missing(cell: &str) -> bool {
+    matches!(
+        cell,
+        "" | "?" | "NA" | "N/A" | "n/a" | "#N/A" | "<NA>" | "NaN" | "nan" | "NULL" | "null" | "\\N"
+    )
+}
 
 /// What the file holds between two separators, as it is meant.
-#[inline]
+#[inline(always)]
 pub fn content(raw: &str) -> Cow<'_, str> {
     let cell = trimmed(raw);
+    if cell.starts_with('"') { unquoted(cell) } else { cell.into() }
+}
+
+fn unquoted(cell: &str) -> Cow<'_, str> {
     match inside_quotes(cell) {
         Some((inside, false)) => trimmed(inside).into(),
         Some((inside, true)) => trimmed(inside).replace("\"\"", "\"").into(),
@@ -31,14 +40,13 @@ fn inside_quotes(cell: &str) -> Option<(&str, bool)> {
     is_whole.then_some((inside, has_marks))
 }
 
-#[inline]
+#[inline(always)]
 fn trimmed(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
-        [only] if only.is_ascii_graphic() => cell,
-        [] => cell,
-        _ => cell.trim_matches(|letter: char| {
-            letter.is_whitespace() || matches!(letter, '\u{200b}' | '\u{feff}')
-        }),
+    let edges = [cell.as_bytes().first(), cell.as_bytes().last()];
+    if edges.iter().all(|edge| edge.is_none_or(u8::is_ascii_graphic)) {
+        return cell;
     }
+    cell.trim_matches(|letter: char| {
+        letter.is_whitespace() || matches!(letter, '\u{200b}' | '\u{feff}')
+    })
 }

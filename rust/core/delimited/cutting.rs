@@ -229,7 +229,7 @@ fn parity(bits: u64) -> u64 {
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]
-fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     (0..word.count_ones()).map(move |_| {
         let bit = word.trailing_zeros() as usize;
         word &= word - 1;

@@ -24,8 +24,7 @@ pub fn decimal_mark(pieces: &[Piece], separator: u8, runtime: &Runtime) -> Resul
     'pieces: for piece in pieces.iter().filter(|piece| holds(piece, b',') || holds(piece, b'.')) {
         runtime.check()?;
         let block = Block::new(piece, &mut cuts, runtime)?;
-        for row in block.all_rows() {
-            let (line, cells) = row?;
+        for (line, cells) in block.all_rows()? {
             for cell in cells.map(|at| block.cell(at)).filter(|cell| cell.contains(['.', ','])) {
                 match (number(&cell, Decimal::Point), number(&cell, Decimal::Comma)) {
                     (Some(_), None) => points += 1,

@@ -1,85 +1,92 @@
-//! Plain decimals such as `-12.375`, read eight digits at a time and rounded correctly.
+//! Plain decimals such as `-12.375`, read a cell a SIMD lane and eight digits a step.
 
-/// Bytes that must be readable from a number's start, whatever follows it.
-pub const WINDOW: usize = 40;
+use std::ops::Range;
 
-const MOST_DIGITS: usize = 19;
-const MOST_DECIMALS: usize = 22;
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+pub const BATCH: usize = 32;
 
-/// Each power of ten up to [`MOST_DECIMALS`] is an exact float.
-const POWERS: [f64; MOST_DECIMALS + 1] = {
-    let (mut powers, mut power) = ([1.0; MOST_DECIMALS + 1], 1);
-    while power <= MOST_DECIMALS {
-        powers[power] = 10.0 * powers[power - 1];
-        power += 1;
-    }
-    powers
-};
+const LONGEST: usize = 24;
+const BYTES: u64 = u64::from_le_bytes([1; 8]);
 
-/// For each power of ten, the leading 64 bits of its reciprocal and the exponent that goes with it.
-const RECIPROCALS: [(u64, i32); MOST_DECIMALS + 1] = {
-    let (mut reciprocals, mut power) = ([(0, 0); MOST_DECIMALS + 1], 1);
-    while power <= MOST_DECIMALS {
-        let fives = 5_u128.pow(power as u32);
-        let shift = 64 + fives.ilog2();
-        reciprocals[power] = (((1 << shift) / fives) as u64, -(shift as i32) - power as i32);
-        power += 1;
-    }
-    reciprocals
-};
-
-/// The value of the window's first `len` bytes, if they are a plain decimal that is quick to read.
+/// Reads up to [`BATCH`] cells, rounding correctly, and returns a bit for each that it could not.
 ///
-/// `None` says nothing about the cell. A leading zero, which may be a code's, always gives it.
+/// That says nothing about the cell. Digits that may be a code, such as `007`, are never read.
 #[inline(always)]
-pub fn plain_decimal(window: &[u8; WINDOW], len: usize, mark: u8) -> Option<f64> {
-    let word = |at: usize| u64::from_le_bytes(window[at..at + 8].try_into().unwrap()) ^ ZEROS;
-    let sign = usize::from(window[0] == b'-');
-    let whole = (non_digits(word(sign)).trailing_zeros() / 8) as usize;
-    let point = sign + whole;
-    let decimals = len.saturating_sub(point + 1);
-    let is_plain = (point == len) | (window[point] == mark) & (point < len);
-    let is_zero_led = window[sign] == b'0';
-    if !is_plain | (whole == 0) | is_zero_led & (whole > 1) | (decimals > MOST_DECIMALS) {
-        return None;
+pub fn plain_decimals(
+    text: &[u8],
+    spans: impl Iterator<Item = Range<usize>>,
+    mark: u8,
+    values: &mut [u64; BATCH],
+) -> u32 {
+    let (mut ends, mut lens, mut leads) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+    for (at, span) in (0..BATCH).zip(spans) {
+        let lead = text.get(span.start).copied().unwrap_or(0);
+        (ends[at], lens[at], leads[at]) = (span.end, span.end - span.start, u64::from(lead));
     }
-    let mut mantissa = value(first(word(sign), whole));
-    let (mut at, mut left, mut faults) = (point + 1, decimals, 0);
-    loop {
-        let count = left.min(8);
-        let digits = first(word(at), count);
-        faults |= non_digits(digits);
-        mantissa = mantissa.wrapping_mul(POWERS[count] as u64).wrapping_add(value(digits));
-        (at, left) = (at + count, left - count);
-        if left == 0 {
-            break;
+    for at in 0..BATCH {
+        let is_readable = (lens[at] <= LONGEST) & (ends[at] >= LONGEST);
+        lens[at] = if is_readable {
+            lens[at].saturating_sub(usize::from(leads[at] == u64::from(b'-')))
+        } else {
+            0
+        };
+    }
+    let words = lens.iter().fold(0, |longest, &len| len.max(longest)).div_ceil(8);
+    let mut digits = Digits::default();
+    for after in (0..words).rev().map(|word| 8 * word) {
+        let mut bytes = [0; BATCH];
+        for (bytes, end) in bytes.iter_mut().zip(&ends) {
+            let word = text.get(end.wrapping_sub(after + 8)..).and_then(<[u8]>::first_chunk);
+            *bytes = word.map_or(0, |word| u64::from_le_bytes(*word));
+        }
+        for at in 0..BATCH {
+            let foreign = (after + 8).saturating_sub(lens[at]) as u32;
+            digits.push(at, bytes[at], u64::MAX.unbounded_shl(8 * foreign), mark);
         }
     }
-    if faults != 0 {
-        return None;
+    let mut unread = [0; BATCH];
+    for at in 0..BATCH {
+        let (has_mark, len) = (digits.scales[at] > 0.0, lens[at]);
+        let may_be_code = (len > 15) | (len > 1) & (leads[at] == u64::from(b'0'));
+        let scale = digits.scales[at].max(1.0);
+        // With at most 15 digits both are exact, so the one division rounds correctly.
+        let (value, is_sure) = match words {
+            ..3 => (digits.mantissas[at] as f64 / scale, true),
+            _ => long_quotient(digits.mantissas[at], scale),
+        };
+        values[at] = value.to_bits() | u64::from(leads[at] == u64::from(b'-')) << 63;
+        let is_plain = (digits.faults[at] == 0) & (len > usize::from(has_mark));
+        unread[at] = u32::from(!(is_sure & is_plain) | !has_mark & may_be_code) << at;
     }
-    let magnitude = if whole + decimals <= 15 {
-        // Both are exact, so the one division rounds correctly.
-        mantissa as i64 as f64 / POWERS[decimals]
-    } else {
-        let zeros = window[sign..len].iter().take_while(|&&byte| byte == b'0' || byte == mark);
-        let is_exact = whole + decimals <= MOST_DIGITS || len - sign - zeros.count() < MOST_DIGITS;
-        scaled(mantissa, decimals).filter(|_| is_exact)?
-    };
-    Some(f64::from_bits(magnitude.to_bits() | (sign as u64) << 63))
+    unread.iter().fold(0, |all, bit| all | bit)
 }
 
-/// The top bit of each byte that is over 9. Only the lowest is sure, as a carry may set others.
-#[inline(always)]
-fn non_digits(word: u64) -> u64 {
-    (word.wrapping_add(u64::from_le_bytes([0x76; 8])) | word) & u64::from_le_bytes([0x80; 8])
+/// What each cell's digits have come to so far.
+#[derive(Default)]
+struct Digits {
+    mantissas: [u64; BATCH],
+    /// Ten to the number of decimals, or zero before the mark.
+    scales: [f64; BATCH],
+    faults: [u64; BATCH],
 }
 
-/// The first `count` digits, behind leading zeros.
-#[inline(always)]
-fn first(word: u64, count: usize) -> u64 {
-    word.unbounded_shl(64 - 8 * count as u32)
+impl Digits {
+    /// Appends eight bytes, of which `own` belong to the cell. The others count as leading zeros.
+    #[inline(always)]
+    fn push(&mut self, at: usize, bytes: u64, own: u64, mark: u8) {
+        let digits = (bytes ^ (BYTES * u64::from(b'0'))) & own;
+        // A one in each byte that is over 9. A carry may add more, but never to a lone mark.
+        let others = (digits.wrapping_add(BYTES * 0x76) | digits) >> 7 & BYTES;
+        let (has_mark, scale) = (others != 0, self.scales[at]);
+        let is_not_mark = (bytes ^ (BYTES * u64::from(mark))) & (others << 8).wrapping_sub(others);
+        let before = if has_mark { others - 1 } else { 0 };
+        let closed =
+            (digits & before) << 8 | digits & !(before << 8 | if has_mark { 0xff } else { 0 });
+        let is_too_much = has_mark & (scale > 0.0) | (self.mantissas[at] >= 100_000_000_000);
+        self.faults[at] |= is_not_mark | others & others.wrapping_sub(1) | u64::from(is_too_much);
+        let shift = if has_mark { 10_000_000 } else { 100_000_000 };
+        self.mantissas[at] = self.mantissas[at].wrapping_mul(shift).wrapping_add(value(closed));
+        self.scales[at] = if has_mark { f64::from(value(others) as i32) } else { scale * 1e8 };
+    }
 }
 
 /// The number that eight digits spell, by joining neighbours three times.
@@ -90,20 +97,17 @@ fn value(digits: u64) -> u64 {
     fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
-/// `mantissa / 10^decimals` by Eisel and Lemire's product, unless it is too near a tie to round.
+/// `mantissa / scale`, mended with its exact remainder, and whether it is surely rounded right.
 #[inline(always)]
-fn scaled(mantissa: u64, decimals: usize) -> Option<f64> {
-    let (reciprocal, exponent) = RECIPROCALS[decimals];
-    let shift = 63 - mantissa.checked_ilog2()?;
-    // The true product is at least this and less than this plus two.
-    let product = ((u128::from(mantissa << shift) * u128::from(reciprocal)) >> 64) as u64;
-    let dropped = product.checked_ilog2()? - 52;
-    let raised = product.checked_add(1 << (dropped - 1))?;
-    if (raised.wrapping_add(1) & ((1 << dropped) - 1)) < 2 {
-        return None;
-    }
-    let exponent = exponent + 64 + dropped as i32 - shift as i32;
-    Some((raised >> dropped) as i64 as f64 * f64::from_bits(((1023 + exponent) as u64) << 52))
+fn long_quotient(mantissa: u64, scale: f64) -> (f64, bool) {
+    const SLACK: f64 = 1e-9;
+    let (high, low) = ((mantissa & !0x7ff) as f64, f64::from(mantissa as i32 & 0x7ff));
+    let sum = high + low;
+    let quotient = sum / scale;
+    let error = ((-quotient).mul_add(scale, sum) + (low - (sum - high))) / scale;
+    let (less, more) = (quotient + error * (1.0 - SLACK), quotient + error * (1.0 + SLACK));
+    // Greater powers of ten are not exact.
+    (less, (less == more) & (scale <= 1e22))
 }
 
 #[cfg(test)]
@@ -115,18 +119,24 @@ mod tests {
     #[test]
     fn what_is_read_is_what_the_standard_library_reads() {
         let mut random = crate::random::stream(0, 0);
-        let mut read = 0;
-        for _ in 0..200_000 {
-            let mut window = [0; WINDOW].map(|_| b"00000123456789"[random.random_range(0..14)]);
-            let len = random.random_range(0..WINDOW);
-            window[random.random_range(0..10)] = b'.';
-            window[random.random_range(0..WINDOW)] = b"-.e/:\xc2"[random.random_range(0..6)];
-            if let Some(value) = plain_decimal(&window, len, b'.') {
-                let text = str::from_utf8(&window[..len]).unwrap();
-                assert_eq!(value.to_bits(), text.parse::<f64>().unwrap().to_bits(), "{text}");
+        let (mut values, mut read) = ([0; BATCH], 0);
+        for longest in (1..28).cycle().take(5_000) {
+            let text = [0; 90].map(|_| match random.random_range(0..30) {
+                0 => b"-e/:,\xae"[random.random_range(0..6)],
+                1 | 2 => b'.',
+                _ => b"000000123456789"[random.random_range(0..15)],
+            });
+            let spans = [0; BATCH].map(|_| {
+                let start = random.random_range(0..60);
+                start..start + random.random_range(0..=longest)
+            });
+            let unread = plain_decimals(&text, spans.iter().cloned(), b'.', &mut values);
+            for at in (0..BATCH).filter(|at| unread >> at & 1 == 0) {
+                let cell = str::from_utf8(&text[spans[at].clone()]).unwrap();
+                assert_eq!(values[at], cell.parse::<f64>().unwrap().to_bits(), "{cell}");
                 read += 1;
             }
         }
-        assert!(read > 20_000);
+        assert!(read > 50_000, "{read}");
     }
 }

@@ -1,6 +1,6 @@
 //! What one cell says: nothing, a number as people write them, or a word.
 
-use super::cell::MISSING;
+use super::cell::is_missing;
 
 /// Spellings, in any letter case, that mean "missing" among numbers but may be a category.
 const NO_NUMBER: &[&str] = &[
@@ -30,7 +30,7 @@ impl Decimal {
 
 /// The value of a cell in a column of numbers: NaN if it is missing, `None` if it is text.
 pub fn cell_value(cell: &str, decimal: Decimal) -> Option<f64> {
-    if MISSING.contains(&cell) {
+    if is_missing(cell) {
         return Some(f64::NAN);
     }
     let is_absent = || NO_NUMBER.iter().any(|no| no.eq_ignore_ascii_case(cell));
