@@ -125,7 +125,7 @@ def writing(name, frame, suffix=".csv"):
                 "pandas": lambda: frame.to_csv(path, index=False),
                 "polars": lambda: polars.from_pandas(frame).write_csv(path),
             }
-        compare(name, lambda _: write_table(frame, path), peers, threads=False)
+        compare(name, lambda n_jobs: write_table(frame, path, n_jobs=n_jobs), peers)
 
 
 @case("io.write_table")

@@ -9,6 +9,7 @@ from spinsift.halftone._identify import Model as HalftoneModel
 from spinsift.io._header import Header
 from spinsift.io._input import Bytes
 from spinsift.motifs._sequences import Sequences
+from spinsift.motifs._strings import Strings
 from spinsift.selection._estimators import Model as EstimatorModel
 from spinsift.selection._evaluation import NativeCriterion
 from spinsift.selection._filter import Measuring
@@ -23,10 +24,10 @@ __version__: str
 
 @type_check_only
 class _Columns(TypedDict):
-    numbers: NDArray[np.uint64]
+    cells: NDArray[np.uint64]
     floats: list[int]
     integers: list[int]
-    texts: list[tuple[int, list[str], NDArray[np.uint8], NDArray[np.int64]]]
+    texts: list[tuple[int, str, NDArray[np.uint8]]]
     rows: int
     lines: list[tuple[int, int]]
     unlabelled_rows: int
@@ -39,6 +40,7 @@ def first_rows(text: Bytes, separator: str, size: int) -> list[tuple[int, list[s
 def read_delimited(
     text: Bytes, header: Header, decimal: str | None, text_columns: list[int], run: Run
 ) -> _Columns: ...
+def spell_out(joined: str, codes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Bytes]: ...
 def write_delimited(columns: list[Any], rows: int, separator: str, run: Run) -> list[str]: ...
 
 # Selection: criteria
@@ -103,24 +105,53 @@ _SiteColumns: TypeAlias = tuple[
     NDArray[np.uint8],
 ]
 
-def detect_alphabet(texts: list[str]) -> str: ...
+_Packed: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.int64]]
+_ParsedMotif: TypeAlias = tuple[
+    str, str, str | None, NDArray[np.float64], float | None, float | None
+]
+
+def are_strings(items: list[Any]) -> bool: ...
+def pack_strings(strings: list[str] | Strings, indexes: NDArray[np.int64] | None) -> _Packed: ...
+def unpack_strings(strings: Strings) -> list[str]: ...
+def sequence_names(
+    labels: Strings | None, are_headers: bool, indexes: NDArray[np.int64]
+) -> tuple[_Packed, NDArray[np.int64]]: ...
+def detect_alphabet(texts: list[str] | Strings) -> str: ...
+def gaps_before(
+    texts: list[str] | Strings, indexes: NDArray[np.int64], positions: NDArray[np.int64], run: Run
+) -> NDArray[np.int64]: ...
 def scan_motifs(
     motifs: list[tuple[list[float], list[float], bool]],
     sequences: Sequences,
     max_pvalue: float,
     run: Run,
-) -> tuple[list[tuple[_SiteColumns, NDArray[np.float64], float]], int]: ...
-def distances_from_center(
+) -> tuple[_SiteColumns, NDArray[np.float64], list[tuple[int, float]], int]: ...
+def letter_frequencies(sequences: Sequences, both_strands: bool, run: Run) -> list[float]: ...
+def central_enrichment(
     sequences: Sequences,
     width: int,
     indexes: NDArray[np.int64],
     starts: NDArray[np.int64],
+    scores: NDArray[np.float64],
     run: Run,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
-def letter_frequencies(sequences: Sequences, both_strands: bool, run: Run) -> list[float]: ...
-def parse_fasta(text: str, run: Run) -> tuple[list[str], list[str], tuple[int, str] | None]: ...
+) -> tuple[float, int, int, float]: ...
+def best_match(
+    query: NDArray[np.float64],
+    known: NDArray[np.float64],
+    widths: list[int],
+    both_strands: bool,
+    run: Run,
+) -> tuple[int, float, int, bool]: ...
+def parse_fasta(
+    utf8: NDArray[np.uint8], run: Run
+) -> tuple[_Packed, NDArray[np.int64], tuple[int, str] | None]: ...
+def format_fasta(
+    headers: Strings | None, texts: Strings, line_length: int, cursor: tuple[int, int], run: Run
+) -> tuple[bytes, tuple[int, int]]: ...
+def parse_meme(text: str, run: Run) -> tuple[str, list[_ParsedMotif]]: ...
+def parse_jaspar(text: str, run: Run) -> list[_ParsedMotif]: ...
+def format_rows(matrix: NDArray[np.float64], digits: int, decimals: int) -> list[str]: ...
 def normalize_rows(name: str, values: NDArray[np.float64], size: int) -> None: ...
-def parse_matrix(text: str) -> NDArray[np.float64]: ...
 
 # Motifs: discovery
 

@@ -195,6 +195,49 @@ def test_whatever_the_csv_module_writes_is_read_back(read, rows, separator):
     assert list(read(text.getvalue(), text=["class"]).itertuples(index=False)) == rows
 
 
+DECIMALS = st.from_regex(r"-?(0|[1-9][0-9]{0,11})\.[0-9]{0,24}", fullmatch=True)
+
+
+@given(st.lists(DECIMALS | st.floats(1e-4, 1e15).map(repr), min_size=1, max_size=70))
+def test_decimals_are_rounded_as_python_rounds_them(read, cells):
+    content = "a long first name,class\n" + "".join(f"{cell},x\n" for cell in cells)
+    assert read(content).iloc[:, 0].tolist() == list(map(float, cells))
+
+
+def test_a_tie_between_two_floats_goes_to_the_even_one(read):
+    cells = ["4503599627370496.5", "4503599627370497.5", "9007199254740993.0", "0.5"]
+    content = "a name that is long enough,class\n" + "".join(f"{cell},x\n" for cell in cells)
+    assert read(content).iloc[:, 0].tolist() == list(map(float, cells))
+
+
+def test_a_quotation_mark_inside_a_cell_is_text(read):
+    table = read("size,class\n" + '5" pipe,"a,b"\n6,"say ""x"""\n' * 40, text=["size"])
+    assert table.values.tolist() == [['5" pipe', "a,b"], ["6", 'say "x"']] * 40
+
+
+@pytest.mark.parametrize("storage", ["python", "pyarrow"])
+def test_columns_of_every_kind_keep_their_order(read, storage, monkeypatch):
+    from spinsift.io import _text_columns
+
+    strings = pd.StringDtype(storage, na_value=np.nan)
+    monkeypatch.setattr(_text_columns, "STRINGS", strings)
+    rng = np.random.default_rng(0)
+    kinds = [
+        rng.random,
+        rng.permutation,
+        lambda rows: pd.array(rng.choice(["u", "v"], rows), strings),
+    ]
+    frame = pd.DataFrame({f"c{at}": kinds[rng.integers(3)](3_000) for at in range(20)})
+    frame["class"] = pd.array([f"name {row}" for row in range(3_000)], strings)
+    assert_frame_equal(read(frame.to_csv(index=False).replace("0\n", "0\n\n")), frame)
+
+
+def test_gzip_members_are_joined(read):
+    members = [gzip.compress(line.encode()) + bytes(3) for line in CLEAN.splitlines(keepends=True)]
+    assert_frame_equal(read(b"".join(members)), EXPECTED)
+    assert len(read(gzip.compress(b"a,class\n" + b"1,x\n" * 50_000))) == 50_000
+
+
 @given(st.binary() | st.text('class,;"\n\t 01.-é\0').map(lambda text: "a,class\n" + text))
 def test_any_bytes_give_a_table_or_a_value_error(read, content):
     try:
@@ -210,6 +253,15 @@ def test_written_tables_read_back(tmp_path, name):
     frame = EXPECTED.assign(**{"=name": pd.array(["=1+1", "'@x", "-"], EXPECTED["town"].dtype)})
     write_table(frame, tmp_path / name)
     assert_frame_equal(read_table(tmp_path / name, target="class"), frame)
+
+
+def test_every_kind_of_number_is_written_as_it_prints(tmp_path):
+    kinds = ["float32", "uint8", "float64", "bool", "Int64", "uint64", "int8"]
+    frame = pd.DataFrame(
+        {kind: pd.Series([0.1 if "float" in kind else 1], dtype=kind) for kind in kinds}
+    )
+    write_table(frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split()[1] == "0.1,1,0.1,True,1,1,1"
 
 
 def test_formulas_are_written_as_text(tmp_path):

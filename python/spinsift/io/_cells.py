@@ -15,8 +15,9 @@ def as_cell(cell: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def unescaped(cells: list[str]) -> list[str]:
-    """Return cells without the apostrophe that `as_cell` puts before a formula."""
-    if "'" not in "".join(cells):
-        return cells
-    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+def unescaped(joined: str) -> str:
+    """Return cells, with NUL between them, without the apostrophe that `as_cell` may put first."""
+    if "'" not in joined:
+        return joined
+    cells = joined.split("\0")
+    return "\0".join(c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells)

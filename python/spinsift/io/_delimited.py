@@ -35,16 +35,24 @@ def parse_delimited(
 ) -> tuple[pd.DataFrame, int]:
     """Return the table, and how many rows were left out for want of a label."""
     header = find_header(content, wanted.target, sep)
-    names = unescaped(header.names)
+    names = unescaped("\0".join(header.names)).split("\0")
     label, excluded, verbatim = wanted.positions(names)
     table = _core.read_delimited(content, header, decimal, list(verbatim), run)
+    cells = table["cells"].reshape(-1, table["rows"])
+    floats, integers, codes = np.split(
+        cells, np.cumsum([len(table["floats"]), len(table["integers"])])
+    )
     texts = {}
-    for at, levels, spellings, codes in table["texts"]:
+    for (at, levels, spellings), indexes in zip(table["texts"], codes.view(np.int64), strict=True):
         if at not in excluded:
-            column = TextColumn(names[at], table["lines"], unescaped(levels), spellings, codes)
+            column = TextColumn(names[at], table["lines"], unescaped(levels), spellings, indexes)
             as_is = at in verbatim or not names[at]
             texts[at] = column.verbatim() if as_is else column.interpreted(is_target=at == label)
-    frame = _joined(table, texts)
+    numbers = [
+        (table["floats"], floats.view(np.float64)),
+        (table["integers"], integers.view(np.int64)),
+    ]
+    frame = _joined(numbers, texts, table["rows"])
     kept = [at for at in range(len(names)) if at not in excluded]
     if "" in names:
         kept = [at for at in kept if names[at] or frame[at].notna().any()]
@@ -56,15 +64,11 @@ def parse_delimited(
     return frame, table["unlabelled_rows"]
 
 
-def _joined(table: "_core._Columns", texts: dict[int, Any]) -> pd.DataFrame:
+def _joined(numbers: list[tuple[list[int], Any]], texts: dict[int, Any], rows: int) -> pd.DataFrame:
     """Return the columns under their positions. The numbers stay in the buffer they came in."""
-    numbers = table["numbers"].reshape(-1, table["rows"]).T
-    floats, integers = np.array(table["floats"]), np.array(table["integers"])
-    parts = [
-        (numbers[:, : len(floats)].view(np.float64), floats),
-        (numbers[:, len(floats) :].view(np.int64), integers),
+    frames = [
+        pd.DataFrame(cells.T, columns=np.array(at), copy=False) for at, cells in numbers if at
     ]
-    frames = [pd.DataFrame(values, columns=at, copy=False) for values, at in parts if len(at)]
     if texts or not frames:
-        frames.append(pd.DataFrame(texts, index=pd.RangeIndex(len(numbers)), copy=False))
+        frames.append(pd.DataFrame(texts, index=pd.RangeIndex(rows), copy=False))
     return frames[0] if len(frames) == 1 else pd.concat(frames, axis=1)

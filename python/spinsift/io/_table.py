@@ -1,6 +1,7 @@
 """Tables: delimited text, spreadsheets and Parquet."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -100,7 +101,7 @@ def read_table(
         raise ValueError(f"{path}: {error}") from error
 
 
-def write_table(frame: pd.DataFrame, path: StrPath) -> None:
+def write_table(frame: pd.DataFrame, path: StrPath, *, n_jobs: int | None = None) -> None:
     """Write a table, whole or not at all, in the format that its suffix names.
 
     The suffix is ``.csv``, ``.tsv`` or ``.parquet``; ``.gz`` after the first two compresses.
@@ -121,10 +122,9 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
             frame.to_parquet(file, index=False)
         return
     separator = "\t" if form == ".tsv" else ","
-    columns = [_cells(column) for _, column in frame.items()]
-    with Run("writing") as run:
-        rows = _core.write_delimited(columns, len(frame), separator, run)
-    header = separator.join(map(as_cell, frame.columns)) + "\n"
+    with Run("writing", n_jobs=n_jobs) as run:
+        rows = _core.write_delimited(_columns(frame), len(frame), separator, run)
+    header = separator.join(map(as_cell, frame.columns.tolist())) + "\n"
     write_pieces(path, map(str.encode, [header, *rows]))
 
 
@@ -170,8 +170,22 @@ def _labelled(frame: pd.DataFrame, unlabelled: int, target: str) -> pd.DataFrame
     return frame
 
 
-def _cells(column: pd.Series) -> Any:
-    if column.dtype in (np.float64, np.int64):
-        return np.ascontiguousarray(column)
-    codes, levels = column.factorize()
-    return list(map(as_cell, levels.astype(str))), codes.astype(np.int64)
+def _columns(frame: pd.DataFrame) -> list[Any]:
+    """Return each column as the core writes it: an array of numbers, or levels and codes."""
+    positions = defaultdict(list)
+    for at, dtype in enumerate(frame.dtypes.tolist()):
+        positions[dtype].append(at)
+    columns: dict[int, Any] = {}
+    for dtype, group in positions.items():
+        is_integer = isinstance(dtype, np.dtype) and dtype.kind in "iu" and dtype != np.uint64
+        if is_integer or dtype in (np.float64, np.float32):
+            values = frame.take(group, axis=1).to_numpy(np.int64 if is_integer else dtype)
+            columns.update(zip(group, np.ascontiguousarray(values.T), strict=True))
+        else:
+            for at in group:
+                codes, levels = frame.iloc[:, at].factorize()
+                columns[at] = (
+                    list(map(as_cell, levels.astype(str).tolist())),
+                    codes.astype(np.int64),
+                )
+    return [columns[at] for at in range(len(columns))]

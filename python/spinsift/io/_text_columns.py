@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from spinsift import _core
 from spinsift.io._header import folded
 
 _WORD, _NUMBER, _FOREIGN_NUMBER = range(3)
@@ -30,13 +32,24 @@ class TextColumn:
 
     name: str
     lines: list[tuple[int, int]]  # some rows, and their lines; rows between take a line each
-    levels: list[str]
+    joined: str  # the distinct cells, with NUL between them
     spellings: NDArray[np.uint8]
     codes: NDArray[np.int64]
 
+    @cached_property
+    def levels(self) -> list[str]:
+        return self.joined.split("\0")[: len(self.spellings)]
+
     def verbatim(self) -> Any:
         """Return the cells as strings."""
-        return pd.array(self.levels, dtype=STRINGS).take(self.codes, allow_fill=True)
+        if STRINGS.storage != "pyarrow":
+            return pd.array(self.levels, dtype=STRINGS).take(self.codes, allow_fill=True)
+        import pyarrow
+
+        is_present = np.packbits(self.codes >= 0, bitorder="little")
+        buffers = map(pyarrow.py_buffer, (*_core.spell_out(self.joined, self.codes), is_present))
+        cells = pyarrow.LargeStringArray.from_buffers(len(self.codes), *buffers)
+        return pd.arrays.ArrowStringArray(cells, dtype=STRINGS)
 
     def interpreted(self, *, is_target: bool) -> Any:
         """Return the cells as dates or tidied strings, unless they are numbers gone wrong."""
@@ -79,7 +92,7 @@ class TextColumn:
         warnings.warn(f"{place} is not a number, so the column is read as categories", stacklevel=2)
 
     def _dates(self) -> pd.DatetimeIndex | None:
-        if not self.levels or not _DATE.match(first := self.levels[0]):
+        if not _DATE.match(first := self.joined.partition("\0")[0]):
             return None
         with warnings.catch_warnings(action="ignore"):
             formats = {guess_datetime_format(first, dayfirst=order) for order in (True, False)}
@@ -101,14 +114,14 @@ class TextColumn:
 
     def _one_spelling_each(self, is_target: bool) -> Self:
         """Merge "Yes", "yes" and "YES", but not the genotypes "AA", "Aa" and "aa"."""
-        if len(self.levels) > max(100, len(self.codes) // 2):
+        if len(self.spellings) > max(100, len(self.codes) // 2):
             return self
-        groups = defaultdict(list)
-        for level, text in enumerate(self.levels):
+        groups, levels = defaultdict(list), list(self.levels)
+        for level, text in enumerate(levels):
             groups[folded(text)].append(level)
         if len(groups) == len(self.levels):
             return self
-        counts, levels = self._counts(), list(self.levels)
+        counts = self._counts()
         for key, group in groups.items():
             if len(group) == 1:
                 continue
@@ -124,7 +137,7 @@ class TextColumn:
                     f"{self._place(others[0])} differs from the label {levels[usual]!r} only in "
                     f"letter case or spaces; make them the same, or {_AS_TEXT}"
                 )
-        return replace(self, levels=levels)
+        return replace(self, joined="\0".join(levels))
 
 
 def _is_plain(text: str) -> bool:

@@ -1,17 +1,15 @@
 //! Bindings for delimited tables.
 
-use std::borrow::Cow;
-
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use spinsift::delimited::{self, Cells, Decimal, Layout, Levels};
 use spinsift::{Runtime, text::utf8};
 
-use crate::running::Run;
+use crate::running::{Run, to_python};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(first_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(spell_out, module)?)?;
     module.add_function(wrap_pyfunction!(write_delimited, module)?)?;
     module.add_function(wrap_pyfunction!(read_delimited, module)?)
 }
@@ -28,25 +26,22 @@ struct Header {
 #[derive(FromPyObject)]
 enum ColumnToWrite<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
+    Singles(PyReadonlyArray1<'py, f32>),
     Integers(PyReadonlyArray1<'py, i64>),
     Text(Vec<String>, PyReadonlyArray1<'py, i64>),
 }
 
 /// A `spinsift._core._Columns`.
 #[derive(IntoPyObject)]
-struct Columns<'py, 'a> {
-    numbers: Bound<'py, PyArray1<u64>>,
+struct Columns<'py> {
+    cells: Bound<'py, PyArray1<u64>>,
     floats: Vec<usize>,
     integers: Vec<usize>,
-    texts: Vec<Text<'py, 'a>>,
+    texts: Vec<(usize, String, Bound<'py, PyArray1<u8>>)>,
     rows: usize,
     lines: Vec<(usize, usize)>,
     unlabelled_rows: usize,
 }
-
-/// A column's position, levels, their spellings, and codes.
-type Text<'py, 'a> =
-    (usize, Vec<Cow<'a, str>>, Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<i64>>);
 
 #[pyfunction]
 fn first_rows(
@@ -64,7 +59,7 @@ fn read_delimited<'py>(
     decimal: Option<char>,
     text_columns: Vec<usize>,
     run: Run,
-) -> PyResult<Bound<'py, PyAny>> {
+) -> PyResult<Columns<'py>> {
     let (py, text) = (text.py(), text.as_slice()?);
     let layout = Layout {
         separator: header.separator as u8,
@@ -75,20 +70,28 @@ fn read_delimited<'py>(
         text: &text_columns,
     };
     let table = run.call(py, |runtime| delimited::read(utf8(text)?, &layout, runtime))?;
-    let texts = table.texts.into_iter().map(|(at, Levels { levels, spellings, codes })| {
+    let texts = table.texts.into_iter().map(|(at, Levels { joined, spellings })| {
         let spellings = PyArray1::from_iter(py, spellings.into_iter().map(|kind| kind as u8));
-        (at, levels, spellings, codes.into_pyarray(py))
+        (at, joined, spellings)
     });
-    Columns {
-        numbers: table.numbers.into_pyarray(py),
+    Ok(Columns {
+        cells: table.cells.into_pyarray(py),
         floats: table.floats,
         integers: table.integers,
         texts: texts.collect(),
         rows: table.rows,
         lines: table.lines,
         unlabelled_rows: table.unlabelled_rows,
-    }
-    .into_bound_py_any(py)
+    })
+}
+
+#[pyfunction]
+fn spell_out<'py>(
+    joined: &str,
+    codes: PyReadonlyArray1<'py, i64>,
+) -> PyResult<(Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u8>>)> {
+    let (offsets, letters) = delimited::spell_out(joined, codes.as_slice()?).map_err(to_python)?;
+    Ok((offsets.into_pyarray(codes.py()), letters.into_pyarray(codes.py())))
 }
 
 #[pyfunction]
@@ -102,6 +105,7 @@ fn write_delimited(
     let columns = columns.iter().map(|column| {
         Ok(match column {
             ColumnToWrite::Floats(values) => Cells::Floats(values.as_slice()?),
+            ColumnToWrite::Singles(values) => Cells::Singles(values.as_slice()?),
             ColumnToWrite::Integers(values) => Cells::Integers(values.as_slice()?),
             ColumnToWrite::Text(levels, codes) => Cells::Text(levels, codes.as_slice()?),
         })

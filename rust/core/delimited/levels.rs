@@ -1,6 +1,5 @@
 //! A column of text as its distinct cells and each row's index into them.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -10,14 +9,15 @@ use super::cell::{content, is_missing};
 use super::number::{Decimal, number};
 use crate::{Result, Runtime, ensure, memory};
 
-const ROWS_A_CHECK: usize = 1 << 16;
+const ROWS_A_CHECK: usize = 1 << 10;
+const BYTES_A_LEVEL: usize = 80;
 
-pub struct Levels<'a> {
-    /// The distinct cells, in order of first appearance.
-    pub levels: Vec<Cow<'a, str>>,
+/// The distinct cells, in order of first appearance.
+#[derive(Default)]
+pub struct Levels {
+    /// The cells with NUL, which no text holds, between them.
+    pub joined: String,
     pub spellings: Vec<Spelling>,
-    /// Each row's level, or -1 for a missing cell.
-    pub codes: Vec<i64>,
 }
 
 /// What a level looks like.
@@ -48,28 +48,70 @@ impl Span {
     }
 }
 
-impl<'a> Levels<'a> {
-    pub fn new(text: &'a str, spans: &[u64], decimal: Decimal, runtime: &Runtime) -> Result<Self> {
-        let (mut known, mut levels) = (FxHashMap::default(), Vec::new());
-        let mut look_up = |raw| match content(raw) {
-            cell if is_missing(&cell) => -1,
-            cell => *known.entry(cell).or_insert_with_key(|level| {
-                levels.push(level.clone());
-                levels.len() as i64 - 1
-            }),
-        };
+impl Levels {
+    /// Replaces each [`Span`] of `text` with the bits of its level's index, or of -1 if missing.
+    pub fn new(text: &str, cells: &mut [u64], decimal: Decimal, runtime: &Runtime) -> Result<Self> {
+        let (mut known, mut levels) = (FxHashMap::default(), Self::default());
         let mut recent = Recent([(0, -1); 256]);
-        let mut codes = memory::reserved(spans.len(), WHAT)?;
-        for spans in spans.chunks(ROWS_A_CHECK) {
+        let len = cells.len();
+        for (chunk, cells) in cells.chunks_mut(ROWS_A_CHECK).enumerate() {
             runtime.check()?;
-            codes.extend(spans.iter().map(|&span| {
-                let range = Span(span).range();
-                recent.code(text.as_bytes(), range.clone(), || look_up(&text[range]))
-            }));
+            // A column of names would otherwise be hashed again each time the map grows.
+            if chunk == 1 && known.len() == ROWS_A_CHECK {
+                memory::require(len * BYTES_A_LEVEL, WHAT)?;
+                known.reserve(len - ROWS_A_CHECK);
+            }
+            for cell in cells {
+                let range = Span(*cell).range();
+                let look_up = || match content(&text[range.clone()]) {
+                    cell if is_missing(&cell) => -1,
+                    cell => *known.entry(cell).or_insert_with_key(|new| levels.push(new, decimal)),
+                };
+                *cell = recent.code(text.as_bytes(), range.clone(), look_up) as u64;
+            }
         }
-        let spellings = levels.iter().map(|level| spelling(level, decimal)).collect();
-        Ok(Self { levels, spellings, codes })
+        levels.joined.pop();
+        Ok(levels)
     }
+
+    fn push(&mut self, level: &str, decimal: Decimal) -> i64 {
+        self.joined.extend([level, "\0"]);
+        self.spellings.push(spelling(level, decimal));
+        self.spellings.len() as i64 - 1
+    }
+}
+
+/// Each row's level in Arrow's layout: where each starts, where the last ends, and the letters.
+///
+/// `joined` is as in [`Levels`]. A negative code is an empty cell.
+pub fn spell_out(joined: &str, codes: &[i64]) -> Result<(Vec<i64>, Vec<u8>)> {
+    const SHORT: usize = 16;
+    let padded = [joined.as_bytes(), &[0; SHORT]].concat();
+    let mut bounds = vec![0, 1];
+    bounds.extend(
+        padded[..=joined.len()].iter().zip(2..).filter(|(byte, _)| **byte == 0).map(|(_, end)| end),
+    );
+    let level = |code: i64| {
+        let at = (code.max(-1) + 1) as usize;
+        (bounds[at].max(1) - 1, bounds[at + 1] - bounds[at] - 1)
+    };
+    let mut offsets = memory::reserved(codes.len() + 1, WHAT)?;
+    let mut len = 0;
+    offsets.push(0);
+    offsets.extend(codes.iter().map(|&code| {
+        len += level(code).1;
+        len as i64
+    }));
+    let mut letters = memory::zeroed(len + SHORT, WHAT)?;
+    for (&code, &offset) in codes.iter().zip(&offsets) {
+        let ((start, len), offset) = (level(code), offset as usize);
+        // A copy of a fixed size is quicker, and the next cell overwrites the excess.
+        letters[offset..offset + SHORT].copy_from_slice(&padded[start..start + SHORT]);
+        if len > SHORT {
+            letters[offset..offset + len].copy_from_slice(&padded[start..start + len]);
+        }
+    }
+    Ok((offsets, letters))
 }
 
 /// The codes of short cells seen lately. Text holds no NUL, so a cell's bytes are a key.
@@ -92,6 +134,10 @@ impl Recent {
 }
 
 fn spelling(level: &str, decimal: Decimal) -> Spelling {
+    // Only "inf" and "nan" are numbers that start with a letter.
+    if level.starts_with(|letter: char| letter.is_ascii_alphabetic() && !"iInN".contains(letter)) {
+        return Spelling::Word;
+    }
     match number(level, decimal) {
         Some(_) => Spelling::Number,
         None if number(level, decimal.other()).is_some() => Spelling::ForeignNumber,

@@ -17,7 +17,7 @@ mod write;
 
 use block::Block;
 use cutting::{Cuts, Piece};
-pub use levels::{Levels, Spelling};
+pub use levels::{Levels, Spelling, spell_out};
 pub use number::Decimal;
 use reader::Reader;
 pub use write::{Cells, write};
@@ -46,12 +46,13 @@ pub struct Layout<'a> {
 
 /// The columns by kind, each with its position in the file.
 #[derive(Default)]
-pub struct Table<'a> {
-    /// The bits of the columns of floats and then of integers. NaN is a missing cell.
-    pub numbers: Vec<u64>,
+pub struct Table {
+    /// The bits of the columns of floats, of integers, and of indexes into levels, in that order.
+    /// NaN and the index -1 are missing cells.
+    pub cells: Vec<u64>,
     pub floats: Vec<usize>,
     pub integers: Vec<usize>,
-    pub texts: Vec<(usize, Levels<'a>)>,
+    pub texts: Vec<(usize, Levels)>,
     pub rows: usize,
     /// Some rows and the line, from 1, on which each starts. Those between take a line each.
     pub lines: Vec<(usize, usize)>,
@@ -88,7 +89,7 @@ pub fn first_rows(
 }
 
 /// Reads the rows of `text`, whose lines end in `\n`.
-pub fn read<'a>(text: &'a str, layout: &Layout, runtime: &Runtime) -> Result<Table<'a>> {
+pub fn read(text: &str, layout: &Layout, runtime: &Runtime) -> Result<Table> {
     let pieces = pieces(text, layout, runtime)?;
     let decimal = match layout.decimal {
         Some(decimal) => decimal,

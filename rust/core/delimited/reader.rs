@@ -13,10 +13,10 @@ use crate::{Result, Runtime, ensure};
 const NANOS_A_BYTE: f64 = 0.6;
 const NANOS_A_CELL: f64 = 1.0;
 
-enum Column<'a> {
+enum Column {
     Floats,
     Integers,
-    Text(Levels<'a>),
+    Text(Levels),
 }
 
 /// What reading a piece found.
@@ -28,22 +28,22 @@ struct Reading {
     is_numeric: Vec<bool>,
 }
 
-pub struct Reader<'a, 'b> {
+pub struct Reader<'a> {
     text: &'a str,
-    layout: &'b Layout<'b>,
+    layout: &'a Layout<'a>,
     decimal: Decimal,
     /// Set for a column as soon as any piece finds a word in it.
     is_text: Vec<AtomicBool>,
-    runtime: &'b Runtime,
+    runtime: &'a Runtime,
 }
 
-impl<'a, 'b> Reader<'a, 'b> {
-    pub fn new(text: &'a str, layout: &'b Layout, decimal: Decimal, runtime: &'b Runtime) -> Self {
+impl<'a> Reader<'a> {
+    pub fn new(text: &'a str, layout: &'a Layout, decimal: Decimal, runtime: &'a Runtime) -> Self {
         let is_text = (0..layout.names.len()).map(|at| layout.text.contains(&at).into()).collect();
         Self { text, layout, decimal, is_text, runtime }
     }
 
-    pub fn read(&self, pieces: &[Piece]) -> Result<Table<'a>> {
+    pub fn read(&self, pieces: &[Piece]) -> Result<Table> {
         let width = self.is_text.len();
         // Blank lines take no room: a row of the table has at least a byte a cell.
         let shares = pieces.iter().map(|piece| piece.counts.rows.min(piece.text.len() / width + 1));
@@ -61,7 +61,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             ensure!(table.rows > 0 || table.unlabelled_rows == 0, "no row has a label");
             ensure!(table.rows > 0, "there is a header but no rows");
             let used: Vec<_> = readings.iter().map(|reading| reading.rows).collect();
-            table.numbers = grid.close_gaps(&used);
+            table.cells = grid.close_gaps(&used);
             self.sort_columns(&mut table)?;
             Ok(table)
         })
@@ -117,9 +117,9 @@ impl<'a, 'b> Reader<'a, 'b> {
         })
     }
 
-    /// Settles each column's kind, and leaves only the numbers in the table's buffer.
-    fn sort_columns(&self, table: &mut Table<'a>) -> Result<()> {
-        let columns = table.numbers.chunks_exact_mut(table.rows).zip(&self.is_text);
+    /// Settles each column's kind, and puts those of a kind together.
+    fn sort_columns(&self, table: &mut Table) -> Result<()> {
+        let columns = table.cells.chunks_exact_mut(table.rows).zip(&self.is_text);
         let cost = table.rows as f64 * NANOS_A_CELL;
         let columns = self.runtime.map(columns, cost, |(cells, is_text)| {
             if is_text.load(Relaxed) {
@@ -136,14 +136,8 @@ impl<'a, 'b> Reader<'a, 'b> {
             }
         }
         let mut order = [&table.floats[..], &table.integers].concat();
-        let numbers = order.len() * table.rows;
         order.extend(table.texts.iter().map(|(at, _)| at));
-        reorder(&mut table.numbers, table.rows, &order);
-        table.numbers.truncate(numbers);
-        // Giving back a little would only make the allocator fetch fresh pages for the next table.
-        if numbers < table.numbers.capacity() / 4 {
-            table.numbers.shrink_to_fit();
-        }
+        reorder(&mut table.cells, table.rows, &order);
         Ok(())
     }
 }

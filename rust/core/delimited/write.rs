@@ -9,6 +9,7 @@ const NANOS_A_CELL: f64 = 20.0;
 pub enum Cells<'a> {
     Integers(&'a [i64]),
     Floats(&'a [f64]),
+    Singles(&'a [f32]),
     /// Levels, already quoted, and each row's index into them.
     Text(&'a [String], &'a [i64]),
 }
@@ -23,13 +24,15 @@ pub fn write(
     let block_rows = CELLS_A_BLOCK / columns.len().max(1) + 1;
     runtime.map((0..rows).step_by(block_rows), CELLS_A_BLOCK as f64 * NANOS_A_CELL, |first| {
         let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
-        let mut text = String::new();
+        let mut text = String::with_capacity(block_rows.min(rows) * columns.len() * 10);
         for row in first..rows.min(first + block_rows) {
             for column in columns {
                 text.push_str(match *column {
                     Cells::Integers(values) => integer.format(values[row]),
                     Cells::Floats(values) if values[row].is_nan() => "",
                     Cells::Floats(values) => float.format(values[row]),
+                    Cells::Singles(values) if values[row].is_nan() => "",
+                    Cells::Singles(values) => float.format(values[row]),
                     Cells::Text(_, codes) if codes[row] < 0 => "",
                     Cells::Text(levels, codes) => &levels[codes[row] as usize],
                 });
