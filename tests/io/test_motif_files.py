@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 from Bio import motifs as biopython
@@ -96,6 +98,8 @@ def test_a_meme_file_gives_its_background_and_strands(read):
         (MEME[: MEME.index(" 0.000 0.000")], "cut short"),
         (MEME[: MEME.index("75\nURL")], "sums to 0.925"),
         (MEME[: MEME.index("letter-prob")], "cut short"),
+        (MEME.replace("nsites= 8", "nsites= -8"), "motif M1: .*-8"),
+        (MEME.replace(" 0.000\n", "\n").replace(" 0.000 0.125", " 0.125"), "for each letter"),
         (MEME.replace("A 0.3", "A: 0.3"), "background must have"),
         (MEME.replace("ACGT", "ACGTM"), "not DNA, RNA or protein"),
         ("<!DOCTYPE html>\n" + MEME, "give its text output"),
@@ -118,6 +122,20 @@ def test_written_motifs_read_back(tmp_path, alphabet, suffix):
             assert (back.alphabet, back.strands) == (ours.alphabet, ours.strands)
             assert back.log10_pvalue == pytest.approx(ours.log10_pvalue, abs=1e-3)
             np.testing.assert_allclose(back.background, ours.background, atol=1e-9)
+
+
+def test_the_suffix_before_gz_chooses_the_format(tmp_path):
+    write_motifs(Motif(MATRIX, name="M1"), path := tmp_path / "out.JASPAR.gz")
+    assert gzip.decompress(path.read_bytes()).startswith(b">M1\nA [   10.000000    0.000000 ]\n")
+
+
+def test_each_motif_of_a_file_has_its_own_values(read):
+    first, second = read(
+        MEME + MEME[MEME.index("MOTIF") :].replace("M1 AT", "").replace("nsites= 8", "")
+    )
+    assert first == Motif(MATRIX, None, [3, 2, 2, 3], name="M1", description="AT", n_sites=8)
+    assert second == Motif(MATRIX, None, [3, 2, 2, 3])
+    assert not second.matrix.flags.writeable
 
 
 @pytest.mark.parametrize("alphabet", ["dna", "rna"])

@@ -94,7 +94,7 @@ def test_sites_across_pieces_of_work_are_the_same_everywhere():
     np.testing.assert_array_equal(starts(2), np.arange(0, len(long), 15))
 
 
-@pytest.mark.parametrize("width", [9, 30, 61, 256, 1000])
+@pytest.mark.parametrize("width", [9, 30, 79, 80, 81, 1000])
 def test_no_window_above_the_weakest_site_is_lost(width):
     rng = np.random.default_rng(width)
     motif = Motif(rng.dirichlet(np.ones(4), width) + 0.01)

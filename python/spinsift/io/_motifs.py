@@ -52,7 +52,7 @@ def write_motifs(
     motifs : Motif or iterable of Motif
         Spaces in a name become underscores, and a repeated name gets a number.
     path : str or path
-        The file.
+        The file, gzipped if its name ends in ``.gz``.
     format : {"meme", "jaspar"}, optional
         By default JASPAR for the suffixes ``.jaspar`` and ``.pfm``, otherwise MEME. A MEME file
         holds one background, the first motif's. A JASPAR file holds none, and spells U as T.
@@ -64,7 +64,8 @@ def write_motifs(
     [0.9, 0.0, 0.1, 0.0]
     """
     if format is None:
-        format = "jaspar" if Path(path).suffix.lower() in (".jaspar", ".pfm") else "meme"
+        name = Path(path).name.lower().removesuffix(".gz")
+        format = "jaspar" if name.endswith((".jaspar", ".pfm")) else "meme"
     formatter = _FORMATTERS[check_choice("format", format, _FORMATTERS)]
     items = check_motifs("motifs", motifs)
     if len({item.alphabet for item in items}) > 1:

@@ -158,6 +158,8 @@ def _gather(sequences: Any, argument: str) -> tuple[list[str] | Strings, Strings
     items = _listed(sequences)
     if _core.are_strings(items):
         return items, names, False
+    if not is_named and set(map(type, items)) == {Record}:
+        return [item.seq for item in items], packed([item.description for item in items]), True
     texts = [_text(item, argument, index) for index, item in enumerate(items)]
     return (texts, names, False) if is_named else (texts, packed(list(map(_header, items))), True)
 

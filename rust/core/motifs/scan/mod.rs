@@ -17,7 +17,7 @@ use fearless_simd_macros::simd;
 
 pub use self::central::{Centrality, central_enrichment};
 use self::pvalue::{Tail, highest};
-use self::sieve::{Sieve, VECTORS, number_pairs};
+use self::sieve::{Sieve, VECTORS, WIDEST, number_pairs};
 pub use self::similarity::{Match, best_match};
 use super::alphabet::Strand;
 use super::log_odds::LogOdds;
@@ -163,7 +163,7 @@ impl<'a> Scanner<'a> {
         });
         let reverse = both_strands.then(|| forward.reverse_complement());
         let other = reverse.as_ref().unwrap_or(&forward);
-        let sieve = alphabet.is_nucleic().then(|| Sieve::new(&forward, other));
+        let sieve = (alphabet.is_nucleic() && width <= WIDEST).then(|| Sieve::new(&forward, other));
         Ok(Self { log_odds, max_pvalue, tail, forward, reverse, sieve })
     }
 
@@ -194,7 +194,7 @@ fn find_candidates<S: Simd>(
     candidates: &mut Vec<(usize, Strand)>,
 ) -> Result<()> {
     let group = group_len::<S>();
-    let mut pairs = [0; STRETCH + MAX_WIDTH];
+    let mut pairs = [0; STRETCH + WIDEST];
     for start in windows.clone().step_by(STRETCH) {
         let count = STRETCH.min(windows.end - start);
         if scanner.sieve.is_some() {

@@ -11,6 +11,9 @@ use crate::motifs::matrix::{MAX_SCORE, ScoringMatrix};
 /// Vectors of windows that share each load of a table.
 pub(super) const VECTORS: usize = 4;
 
+/// Past this width, rounding to bytes lets nearly every vector of windows through.
+pub(super) const WIDEST: usize = 80;
+
 /// Units of a [`ScoringMatrix`] in one unit here, such that a sum that saturates is no site.
 const UNIT: i32 = 65;
 const MAX_DEFICIT: u8 = (MAX_SCORE as i32 / UNIT) as u8;
