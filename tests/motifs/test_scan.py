@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -275,6 +276,9 @@ def test_a_motif_is_frozen_and_pickles(examples):
     copy = pickle.loads(pickle.dumps(motif))
     np.testing.assert_array_equal(copy.matrix, motif.matrix)
     pd.testing.assert_frame_equal(copy.sites, motif.sites)
+    # Version 0.1.0 kept the sites' letters as an array of byte strings.
+    earlier = replace(motif._site_table, text=motif.sites.text.to_numpy().astype(bytes))
+    assert pickle.loads(pickle.dumps(replace(motif, _site_table=earlier))).sites.equals(motif.sites)
     with pytest.raises(AttributeError):
         motif.name = "other"
     with pytest.raises(ValueError, match="read-only"):

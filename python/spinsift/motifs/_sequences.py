@@ -151,17 +151,18 @@ def _gather(sequences: Any, argument: str) -> tuple[list[str] | Strings, Strings
             f"{argument} must be strings, Biopython records or a mapping from names, "
             f"not {type(sequences).__name__}"
         )
-    is_named = hasattr(sequences, "items")  # a mapping or a pandas Series
-    names = packed(list(map(str, _listed(sequences.keys())))) if is_named else None
-    if is_named and not hasattr(sequences, "tolist"):
-        sequences = sequences.values()
+    names = None
+    if hasattr(sequences, "keys") and hasattr(sequences, "values"):
+        names = packed(list(map(str, _listed(sequences.keys()))))
+        # A mapping's values are a method, and a pandas Series' are not.
+        sequences = sequences.values() if callable(sequences.values) else sequences
     items = _listed(sequences)
     if _core.are_strings(items):
         return items, names, False
-    if not is_named and set(map(type, items)) == {Record}:
+    if names is None and set(map(type, items)) == {Record}:
         return [item.seq for item in items], packed([item.description for item in items]), True
     texts = [_text(item, argument, index) for index, item in enumerate(items)]
-    return (texts, names, False) if is_named else (texts, packed(list(map(_header, items))), True)
+    return (texts, names or packed(list(map(_header, items))), names is None)
 
 
 def _listed(items: Any) -> list[Any]:

@@ -66,6 +66,12 @@ class SiteTable:
         fields = zip(*(table._fields() for table in tables or [NO_SITES]), strict=True)
         return cls(*(_joined(parts) for parts in fields))
 
+    def __setstate__(self, fields: list[Any]) -> None:
+        for name, field in zip(self.__slots__, fields, strict=True):
+            if name == "text" and not isinstance(field, Levels):  # as version 0.1.0 pickled it
+                field = Levels(field.astype(str).tolist(), np.arange(len(field)))
+            object.__setattr__(self, name, field)
+
     def __len__(self) -> int:
         return len(self.sequence)
 
