@@ -46,8 +46,7 @@ COUNTED_FIT = """
 LONG_FIT = """
     import sys
     import numpy as np
-    from spinsift import _core
-from spinsift.selection import Bagged, Tabu, WrapperSelector
+    from spinsift.selection import Bagged, Tabu, WrapperSelector
 
     def announce(done, total):
         if done >= 2:
