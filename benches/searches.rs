@@ -75,6 +75,7 @@ fn searches() -> [(&'static str, Search); 9] {
         penalty: 0.1,
         max_bag_rows: usize::MAX,
         max_rows: usize::MAX,
+        shortlist: FEATURES,
         rows: Rows::new(&[0; 200], false),
         loss: Loss::Scaled(1.0),
     };

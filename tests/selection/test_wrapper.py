@@ -115,6 +115,63 @@ def test_strong_signals_in_a_wide_table_are_kept_past_separation_but_not_their_c
     assert sorted(column % 600 for column in subset) == list(range(10))
 
 
+def test_the_shortlist_keeps_a_feature_that_counts_only_beside_another():
+    random = np.random.default_rng(0)
+    X, y = planted(300, 400, 0)
+    X[:, 399] = random.normal(0, 3, 300)
+    X[:, 200] = X[:, 399] + 4 * y + random.normal(0, 0.5, 300)
+    for label in 0, 1:
+        X[y == label, 399] -= X[y == label, 399].mean()
+    short, full = (WrapperSelector("lda", search=Bagged(20, shortlist=n)) for n in (12, None))
+    assert chosen(short.fit(X, y)) & chosen(full.fit(X, y)) >= {200, 399}
+    assert short.n_evaluations_ < full.n_evaluations_ / 5
+
+
+def test_luck_among_thousands_of_columns_buys_few_of_them():
+    subset = chosen(WrapperSelector("lda").fit(*planted(300, 5000, 8, shift=0.8)))
+    assert set(range(8)) <= subset
+    assert len(subset) <= 24
+
+
+def test_a_wide_sparse_table_costs_a_few_passes_over_its_columns():
+    X, y = planted(200, 6000, 4, shift=3)
+    X = sparse.csr_array(np.where(X > 2, X, 0)[:, ::-1])
+    selector = WrapperSelector("lda", search=Bagged(10, shortlist=50)).fit(X, y)
+    assert {5996, 5997, 5998, 5999} <= chosen(selector)
+    assert selector.n_evaluations_ < 5 * 6000
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_features_to_select": 12, "fixed_features": [150]},
+        {"min_score": 0.9},
+        {"tolerance": 0.01},
+        {"max_evaluations": 1600},
+        {"max_evaluations": 500},
+    ],
+    ids=str,
+)
+def test_goals_and_budgets_hold_under_a_shortlist(options):
+    X, y = planted(150, 200, 3, shift=2)
+    selector = WrapperSelector("lda", search=Bagged(shortlist=10), **options).fit(X, y)
+    assert chosen(selector) & {0, 1, 2}
+    assert chosen(selector) >= set(options.get("fixed_features", []))
+    assert len(chosen(selector)) == options.get("n_features_to_select", len(chosen(selector)))
+    assert selector.n_evaluations_ <= options.get("max_evaluations", np.inf)
+    assert selector.search_score_ >= options.get("min_score", -1)
+
+
+def test_threads_change_nothing_in_a_wide_table():
+    X, y = planted(60, 700, 5)
+
+    def fit(n_jobs):
+        selector = WrapperSelector(search=Bagged(4, shortlist=150), n_jobs=n_jobs).fit(X, y)
+        return selector.support_, selector.history_.to_numpy()
+
+    assert_same_everywhere(fit)
+
+
 def test_the_default_finds_a_boundary_that_is_not_linear():
     X = np.random.default_rng(0).normal(size=(300, 8))
     selector = WrapperSelector().fit(X, np.hypot(X[:, 2], X[:, 5]) > 1.2)

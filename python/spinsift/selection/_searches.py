@@ -296,12 +296,16 @@ class Bagged(Search):
         The share of each class's rows, and of the features, in a bag.
     penalty, bag_penalty : float, default=0.1 and 0.25
         The price of a feature, in units of half the Brier loss of one row. Raise ``penalty`` for
-        a smaller subset. Past 500 rows it grows with their square root.
+        a smaller subset. Past 500 rows it grows with their square root, and past 500 features
+        with their logarithm.
     patience : int, default=5
         The sizes for which a bag's search goes on past its best.
     max_bag_rows : int, optional
         About the most rows in a bag. By default 2,000 to 20,000, the fewer the wider the table,
         and for nearest neighbours 300 to 1,000.
+    shortlist : int or None, default=500
+        If there are more than twice this many features, the bags draw only from this many: those
+        that rank best alone, or beside the one or two strongest. None offers them all.
     """
 
     name = "bagged"
@@ -316,6 +320,7 @@ class Bagged(Search):
         bag_penalty: float = 0.25,
         patience: int = 5,
         max_bag_rows: int | None = None,
+        shortlist: int | None = 500,
     ) -> None:
         self.n_bags = n_bags
         self.row_fraction = row_fraction
@@ -324,6 +329,7 @@ class Bagged(Search):
         self.bag_penalty = bag_penalty
         self.patience = patience
         self.max_bag_rows = max_bag_rows
+        self.shortlist = shortlist
 
     def settings(self, plan: Plan) -> dict[str, Any]:
         if plan.strata is None:
@@ -339,6 +345,7 @@ class Bagged(Search):
             "patience": check_integer("patience", self.patience, 1),
             "max_bag_rows": bag_rows,
             "max_rows": max(ranking_rows, bag_rows),
+            "shortlist": _optional_count("shortlist", self.shortlist) or plan.n_features,
             "strata": np.ascontiguousarray(plan.strata, np.uint32),
             "balanced": plan.scale.is_balanced,
             "loss_scale": plan.scale.loss_scale,

@@ -29,6 +29,13 @@ pub enum StopReason {
     Interrupted,
 }
 
+impl StopReason {
+    /// This reason, or the other if this part of a search was finished.
+    pub(super) fn or(self, other: Self) -> Self {
+        if self == Self::Finished { other } else { self }
+    }
+}
+
 /// Unwinds a search. Only a failure loses what was found.
 #[derive(Debug)]
 pub(super) enum Halt {
@@ -89,7 +96,19 @@ impl Meter {
             }
             None => usize::MAX,
         };
-        Ok(usize::try_from(self.limit - self.spent).map_or(batch, |left| left.min(batch)))
+        Ok(usize::try_from(self.left()).map_or(batch, |left| left.min(batch)))
+    }
+
+    /// The evaluations that may still be made.
+    pub fn left(&self) -> u64 {
+        self.limit - self.spent
+    }
+
+    /// An unspent meter for some evaluations and a share of the time that is left.
+    pub fn part(&self, evaluations: u64, share: f64) -> Self {
+        let now = Instant::now();
+        let sooner = |end: Instant| now + end.saturating_duration_since(now).mul_f64(share);
+        Self { spent: 0, limit: evaluations, deadline: self.deadline.map(sooner), ..*self }
     }
 
     pub fn is_late(&self) -> bool {

@@ -35,12 +35,10 @@ pub(super) struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     pub fn new(evaluator: Evaluator<'a>, plan: &'a Plan) -> Self {
         let count = evaluator.feature_count();
-        let mut fixed = plan.start();
-        fixed.retain(|feature| plan.fixed.contains(feature));
         Self {
             evaluator,
             plan,
-            fixed: Subset::new(fixed),
+            fixed: Subset::new(plan.fixed.clone()),
             current: Subset::default(),
             score: f64::NAN,
             trace: Vec::new(),
@@ -170,6 +168,11 @@ impl<'a> Explorer<'a> {
         Ok((scores, best))
     }
 
+    /// These additions, best first, and whether all were scored. Sets no record.
+    pub fn rank_additions(&mut self, features: &[usize]) -> (Vec<Move>, Step) {
+        rank_additions(&mut self.evaluator, &self.current, features)
+    }
+
     /// The best of these moves, unless none has a score.
     pub fn best_of(&mut self, direction: Direction, features: &[usize]) -> Step<Option<Move>> {
         Ok(self.survey(direction, features)?.1)
@@ -251,7 +254,10 @@ impl<'a> Explorer<'a> {
             "fixed_features cannot be scored: one may be constant or repeat the others"
         );
         // A wide table has room for only some, and the order of its columns must not say which.
-        for feature in self.strongest_first(&whole.without(&self.fixed))? {
+        let others = whole.without(&self.fixed);
+        let (ranked, finished) = rank_additions(&mut self.evaluator, &self.fixed, &others);
+        finished?;
+        for Move { feature, .. } in ranked {
             match self.score_one(Batch::Neighbours(&part, Direction::Forward, &[feature]))? {
                 larger if larger.is_nan() => self.unscorable[feature] = true,
                 larger => {
@@ -261,17 +267,6 @@ impl<'a> Explorer<'a> {
             }
         }
         Ok((part, score))
-    }
-
-    /// These features by falling score beside the fixed ones. Sets no record.
-    fn strongest_first(&mut self, features: &[usize]) -> Step<Vec<usize>> {
-        let batch = Batch::Neighbours(&self.fixed, Direction::Forward, features);
-        let (scores, finished) = self.evaluator.score(batch);
-        finished?;
-        let values = scores.iter().map(|score| score.value.max(f64::NEG_INFINITY));
-        let mut ranked: Vec<_> = values.zip(features).collect();
-        ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
-        Ok(ranked.into_iter().map(|(_, &feature)| feature).collect())
     }
 
     /// Scores a subset without letting it set a record.
@@ -286,4 +281,16 @@ impl<'a> Explorer<'a> {
         let (scores, finished) = self.evaluator.score(batch);
         finished.map(|()| scores[0].value)
     }
+}
+
+/// Additions by falling score. Those without a score come last.
+fn rank_additions(evaluator: &mut Evaluator, to: &Subset, features: &[usize]) -> (Vec<Move>, Step) {
+    let (scores, finished) = evaluator.score(Batch::Neighbours(to, Direction::Forward, features));
+    let mut ranked: Vec<_> = scores.into_iter().zip(features).collect();
+    ranked.sort_by(|(one, _), (other, _)| {
+        let [first, second] = [one, other].map(|score| score.value.max(f64::NEG_INFINITY));
+        second.total_cmp(&first)
+    });
+    let as_move = |(score, &feature): (Score, _)| Move { feature, score: score.value };
+    (ranked.into_iter().map(as_move).collect(), finished)
 }

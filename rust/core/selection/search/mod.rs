@@ -43,6 +43,9 @@ use checkpoint::Checkpoint;
 use evaluator::Evaluator;
 use explorer::Explorer;
 
+/// Threads slow down a search whose steps take fewer nanoseconds than this.
+const SMALLEST_SHARED_STEP: f64 = 40_000.0;
+
 /// A search and its parameters.
 #[derive(Clone, Debug)]
 pub enum Search {
@@ -93,12 +96,13 @@ pub struct Outcome {
 }
 
 impl Search {
-    /// Roughly how many candidates' worth of work a search of this many features takes.
-    fn rough_work(&self, count: f64) -> f64 {
+    /// Roughly how many candidates' worth of work threads can share, among this many features.
+    fn shared_work(&self, count: f64, candidate_cost: f64) -> f64 {
         match self {
             Self::Bagged(bagged) => bagged.bags as f64 * 5.0 * count,
             // Whole subsets cost more than neighbours do.
             Self::Genetic(genetic) => genetic.population as f64 * 100.0 * count,
+            _ if count * candidate_cost < SMALLEST_SHARED_STEP => 0.0,
             Self::Tabu(_) | Self::Thermodynamic(_) => 500.0 * count,
             _ => count * count,
         }
@@ -138,7 +142,8 @@ pub fn run(criterion: &mut dyn Criterion, plan: &Plan, runtime: &Runtime) -> Res
     ensure!(plan.start().iter().all(|&feature| feature < count), "there are only {count} features");
     let checkpoint = plan.checkpoint.as_deref().map(Checkpoint::open).transpose()?;
     let checkpoint = checkpoint.as_ref();
-    let cost = criterion.candidate_cost() * plan.search.rough_work(count as f64);
+    let candidate_cost = criterion.candidate_cost();
+    let cost = candidate_cost * plan.search.shared_work(count as f64, candidate_cost);
     runtime.install_alert(cost, || {
         if let Search::Bagged(bagged) = &plan.search {
             return bagged.run(criterion, plan, checkpoint, runtime);

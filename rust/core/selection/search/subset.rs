@@ -54,9 +54,9 @@ pub(super) struct Subset {
 }
 
 impl Subset {
-    /// The subset of `members`, which are distinct.
     pub fn new(mut members: Vec<usize>) -> Self {
         members.sort_unstable();
+        members.dedup();
         Self { key: key_of(&members), members }
     }
 

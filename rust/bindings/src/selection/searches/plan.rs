@@ -126,6 +126,7 @@ impl<'py> Settings<'py> {
             penalty: self.get("penalty")?,
             max_bag_rows: self.get("max_bag_rows")?,
             max_rows: self.get("max_rows")?,
+            shortlist: self.get("shortlist")?,
             rows: Rows::new(row_major(&strata)?, self.get("balanced")?),
             loss,
         }))

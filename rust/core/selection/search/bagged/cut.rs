@@ -52,6 +52,15 @@ impl Cut {
         self.evidence * self.loss.of(score)
     }
 
+    fn cost(&self, size: usize, score: f64) -> f64 {
+        self.total_loss(score) + self.penalty * size as f64
+    }
+
+    /// Whether a subset of this size and score would be the best so far.
+    pub fn is_bettered(&self, size: usize, score: f64) -> bool {
+        !score.is_nan() && (self.cost(size, score) < self.least || self.best.score.is_nan())
+    }
+
     /// Rules out the subsets considered so far, once there is another.
     pub fn forget(&mut self) {
         self.least = f64::INFINITY;
@@ -60,9 +69,8 @@ impl Cut {
     /// Takes note of the current subset, and returns how many sizes it is past the best.
     pub fn consider(&mut self, explorer: &Explorer) -> usize {
         let (size, score) = (explorer.size(), explorer.score());
-        let cost = self.total_loss(score) + self.penalty * size as f64;
-        if !score.is_nan() && (cost < self.least || self.best.score.is_nan()) {
-            self.least = cost;
+        if self.is_bettered(size, score) {
+            self.least = self.cost(size, score);
             self.best = ScoredSubset { features: explorer.current().members().to_vec(), score };
         }
         size - self.best.features.len()

@@ -12,6 +12,9 @@ use crate::selection::search::subset::Direction;
 /// Fewer features do not trace the tail of the null.
 const FEWEST_FEATURES: usize = 200;
 
+/// With more rows than this, the loss shows what a feature is worth.
+const MOST_ROWS: usize = 1000;
+
 /// An exponential tail is drawn through the losses at two ranks. The far one has this share of the
 /// features before it, and enough of them for the standouts; the near one four times as many.
 const FAR_SHARE: f64 = 0.02;
@@ -31,7 +34,7 @@ const LEAST_SHARE: f64 = 0.1;
 /// Whether a table is wide enough to look for standouts, and the evaluations that are left allow it.
 pub(super) fn are_worth_seeking(features: usize, rows: usize, evaluations: u64) -> bool {
     let needed = 2 * features + MOST_STANDOUTS * MOST_STANDOUTS;
-    features >= FEWEST_FEATURES.max(2 * rows) && evaluations >= needed as u64
+    rows <= MOST_ROWS && features >= FEWEST_FEATURES.max(2 * rows) && evaluations >= needed as u64
 }
 
 /// The standouts among additions to the current subset, strongest first.
