@@ -117,13 +117,16 @@ def select(file: str, method: str, folds: int, assess: bool, as_json: bool, **op
 
     outputs = plan_outputs(file, **take("outputs", "force"))
 
-    from spinsift.cli._select_problem import Problem, make_selector
+    from spinsift.cli._select_problem import Problem
 
     running = take("n_jobs", "random_state", "progress")
     model = take("estimator", "scoring")
     problem = Problem.read(
         file, take(*_READING), running, **take("task", "groups", "time", "time_order")
     )
+    # Importing scikit-learn takes most of a second, which a mistake in the file need not wait for.
+    from spinsift.cli._select_method import make_selector
+
     selector = make_selector(method, problem, model, running, options)
     try:
         problem.fit(selector)
