@@ -8,15 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.dummy import DummyClassifier
-from sklearn.feature_selection import SelectKBest
+from sklearn.feature_selection import SelectKBest, VarianceThreshold
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from spinsift import plot
-from spinsift.selection import Bagged, WrapperSelector, assess
+from spinsift.selection import Bagged, MRMRSelector, WrapperSelector, assess
+from spinsift.selection._nesting import is_selector
 
 X, Y = load_wine(return_X_y=True, as_frame=True)
 FOLDS = StratifiedKFold(4, shuffle=True, random_state=0)
@@ -108,9 +113,64 @@ def test_leave_one_out_gives_one_pooled_score():
     assert result.score > 0.8
 
 
-def test_something_that_is_no_selector_is_refused():
+@pytest.mark.parametrize("selector", [GaussianNB(), make_pipeline(StandardScaler(), GaussianNB())])
+def test_something_that_is_no_selector_is_refused(selector):
     with pytest.raises(TypeError, match="get_support"):
-        assess(GaussianNB(), X, Y)
+        assess(selector, X, Y)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, np.asarray])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [SimpleImputer(), SelectKBest(k=3), StandardScaler()],
+        [MRMRSelector(6), make_pipeline(SimpleImputer(), "passthrough"), WrapperSelector("lda")],
+        [SimpleImputer(), FunctionTransformer(np.log), VarianceThreshold(0.05), SelectKBest(k=2)],
+    ],
+)
+def test_a_pipeline_is_fitted_whole_in_each_fold(steps, convert):
+    table = convert(X.mask(np.arange(X.size).reshape(X.shape) % 17 == 0))
+    whole = make_pipeline(*steps, KNeighborsClassifier())
+    unselected = make_pipeline(*(step for _, step in whole.steps if not is_selector(step)))
+    result = assess(whole, table, Y, cv=FOLDS)
+    assert result.scores == pytest.approx(cross_val_score(whole, table, Y, cv=FOLDS))
+    everything = cross_val_score(unselected, table, Y, cv=FOLDS).mean()
+    assert result.score_all_features == pytest.approx(everything)
+    assert result.frequency.index.equals(pd.DataFrame(table).columns)
+    assert not hasattr(whole[0], "n_features_in_")
+
+
+def test_the_choices_of_successive_selectors_are_told_in_the_columns_of_x():
+    result = assess(make_pipeline(SelectKBest(k=6), StandardScaler(), SelectKBest(k=2)), X, Y)
+    np.testing.assert_equal(result.supports, assess(SelectKBest(k=2), X, Y).supports)
+
+
+def test_columns_that_a_pipeline_makes_are_listed_by_name():
+    frame = X[["ash"]].assign(kind=np.where(Y == 1, "b", np.where(X.index == 0, "rare", "a")))
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encode = make_column_transformer((encoder, ["kind"]), remainder="passthrough")
+    selector = WrapperSelector("1nn", search="forward", fixed_features=[1], max_features=1)
+    result = assess(make_pipeline(encode, selector), frame, Y == 1)
+    assert len(result.frequency) == 4
+    assert result.frequency["onehotencoder__kind_b"] == result.score == 1
+
+
+@pytest.mark.parametrize("labels", [[1, "two", 3.5], [0.5, 1.5, 2.5]])
+@pytest.mark.parametrize("estimator", ["lda", GaussianNB()], ids=str)
+def test_labels_that_scikit_learn_refuses_are_classes_all_the_same(labels, estimator):
+    y = pd.Series([labels[code] for code in Y], dtype="category")
+    selector = WrapperSelector(estimator, search="forward", cv=FOLDS, max_features=1)
+    expected = assess(selector, X.iloc[:, :3], Y, cv=FOLDS)
+    assert repr(assess(selector, X.iloc[:, :3], y, cv=FOLDS)) == repr(expected)
+
+
+def test_a_class_that_most_folds_lack_counts_in_full():
+    y = np.r_[np.arange(100) % 2, 2, 2]
+    table = np.c_[y % 2, np.zeros(102)] + np.random.default_rng(0).normal(0, 0.1, (102, 2))
+    result = assess(SelectKBest(k=1), table, y, estimator=KNeighborsClassifier())
+    assert result.metric == "balanced_accuracy"
+    assert result.score == result.score_all_features == pytest.approx(2 / 3)
+    assert result.score_baseline == pytest.approx(1 / 3)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -8,10 +8,11 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GroupKFold,
+    KFold,
     LeaveOneOut,
     StratifiedKFold,
     cross_val_predict,
@@ -20,6 +21,7 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 from spinsift.selection import Bagged, WrapperSelector
 from tests.selection.landscapes import chosen
@@ -61,6 +63,30 @@ def test_numbers_with_groups_and_weights(scoring):
     rows = np.arange(len(y))
     options = {"groups": rows % 7, "params": {"sample_weight": 1 + rows % 3}, "cv": GroupKFold(3)}
     assert_scores_are_scikit_learns(Ridge(), X.iloc[:, :4], y, scoring=scoring, **options)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "neg_brier_score", "matthews_corrcoef"])
+@pytest.mark.parametrize("table", [X, X.mask(X > 6), X.mask(X > 6).astype("Float64")])
+def test_a_tree_scores_alike_with_and_without_its_own_checks(table, scoring):
+    model = DecisionTreeClassifier(max_depth=3, random_state=0)
+    assert_scores_are_scikit_learns(model, table, NAMES, scoring=scoring, cv=FOLDS)
+
+
+def test_parameters_that_name_a_label_see_it():
+    model = RidgeClassifier(class_weight={"setosa": 1, "versicolor": 9, "virginica": 1})
+    assert_scores_are_scikit_learns(model, X, NAMES, scoring="accuracy", cv=FOLDS)
+
+
+def test_a_fitted_estimator_starts_afresh():
+    model = LogisticRegression(warm_start=True, max_iter=500).fit(X, NAMES)
+    assert_scores_are_scikit_learns(model, X, NAMES, scoring="neg_log_loss", cv=FOLDS)
+
+
+def test_ridge_regression_is_not_refitted(monkeypatch):
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    assert_scores_are_scikit_learns(Ridge(0.3), X * np.arange(1, 11), y, scoring="r2", cv=KFold(3))
+    monkeypatch.setattr(Ridge, "fit", None)
+    assert WrapperSelector(Ridge()).fit(X, y).search_score_ > 0.3
 
 
 def test_leave_one_out_pools_its_predictions():

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -12,16 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.pipeline import Pipeline
 
-from spinsift import _core
 from spinsift._runtime import Progress, RandomState, Run
-from spinsift.selection._base import Selector, resolve_features, take_columns
-from spinsift.selection._evaluation import is_native, plan_evaluation, wants_classes
+from spinsift.selection._base import Selector, resolve_features
+from spinsift.selection._evaluation import is_native, wants_classes
 from spinsift.selection._folds import Rows, resolve_folds
-from spinsift.selection._refit import Trial, Validation, mean, scoring_name, take_rows
-from spinsift.selection._scoring import Scoring, resolve_scoring
+from spinsift.selection._nesting import Fold, Nesting, is_selector
+from spinsift.selection._refit import Validation, mean, scoring_name
+from spinsift.selection._scoring import Scoring, is_built_in, resolve_scoring
 from spinsift.selection._table import Table, as_tabular, encode_table, encode_target
 from spinsift.selection._workers import Workers, active_backend
 from spinsift.selection._wrapper import WrapperSelector
@@ -45,11 +42,13 @@ class Assessment:
     score_baseline : float
         The same folds, predicting without looking at any column.
     frequency : Series
-        For each column, the share of folds that selected it.
+        For each column, the share of folds that selected it. If a pipeline makes new columns
+        to select from, it lists those.
     stability : float
         The mean Jaccard index between the subsets of two folds: 1 if all agree.
     scores : ndarray
-        The held-out score of each fold that has one.
+        The held-out score of each fold that has one. Under a class-balanced metric, a class that
+        a fold lacks enters with its mean over the other folds.
     supports : ndarray of bool, shape (n_folds, n_features)
         The columns that each fold selected.
     """
@@ -96,13 +95,15 @@ def assess(
 
     Parameters
     ----------
-    selector : selector
-        Any estimator with ``fit`` and ``get_support``, from spinsift or not. It is left as it is.
+    selector : selector or Pipeline
+        Any estimator with ``fit`` and ``get_support``, from spinsift or not, or a pipeline with
+        one or more among its steps, all of which are fitted in each fold. It is left as it is.
     X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
     y : array of shape (n_samples,)
     estimator : str or estimator, optional
-        What to fit on the selected columns, as in :class:`WrapperSelector`. The default is the
-        selector's own estimator, or ``"auto"`` (chosen inside each fold) if it has none.
+        What to fit on the selected columns, as in :class:`WrapperSelector`. The default is a
+        pipeline's final predictor, or else the last selector's own estimator, or ``"auto"``
+        (chosen inside each fold) if it has none.
     cv : int, "loo", splitter or list of (train, test), default=5
         A number of folds shuffles and stratifies.
     scoring : str or callable, optional
@@ -130,158 +131,153 @@ def assess(
     >>> result.metric, result.score > 0.9, round(result.score_baseline, 1)
     ('accuracy', True, 0.4)
     """
-    if isinstance(selector, type) or not all(hasattr(selector, m) for m in ("fit", "get_support")):
-        raise TypeError(f"selector must be an estimator with get_support, not {selector!r}")
+    steps, predictor = _steps(selector)
+    selectors = [step for step in steps if is_selector(step)]
     with Run("Assessing", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
         X = as_tabular(X)
         table = encode_table(X)
-        own = getattr(selector, "estimator", None)
-        scoring = getattr(selector, "scoring", None) if scoring is None else scoring
+        estimator = predictor if estimator is None else estimator
+        own = getattr(selectors[-1], "estimator", None)
         model = next(choice for choice in (estimator, own, "auto") if choice is not None)
+        scoring = getattr(selectors[-1], "scoring", None) if scoring is None else scoring
         target = encode_target(y, table.n_rows, classes=wants_classes(model, scoring))
         scoring = resolve_scoring(scoring, target)
         folds = resolve_folds(cv, X, target, groups=groups, seed=run.seed)
-        unusable = _unusable(selector, table, run)
-        selector, fold_jobs = _configured(selector, run.n_jobs)
-        if isinstance(selector, WrapperSelector) and own == "auto" and target.classes is None:
-            selector.set_params(estimator="linear")  # a fold's few values may look like classes
-        nesting = _Nesting(
+        for step in selectors:
+            if isinstance(step, WrapperSelector) and step.estimator == "auto":
+                # A fold's few values may look like classes.
+                step.set_params(estimator="auto" if target.n_classes else "linear")
+        nesting = Nesting(
             Validation(X, target, folds, scoring),
-            selector,
-            None if estimator is None and isinstance(selector, WrapperSelector) else model,
+            steps,
+            estimator if isinstance(selectors[-1], WrapperSelector) else model,
             None if groups is None else np.asarray(groups).ravel(),
-            unusable,
+            _unusable(steps[0], table, run),
+            table.names,
         )
-        results = _run_folds(nesting, fold_jobs, run)
+        results = _run_folds(nesting, _share_jobs(selectors, run.n_jobs), run)
     return _summary(nesting.validation, results, table)
 
 
-@dataclass(frozen=True)
-class _Nesting:
-    """What every fold needs. With no ``estimator``, each fold's selector supplies one."""
-
-    validation: Validation
-    selector: Any
-    estimator: Any
-    groups: NDArray[Any] | None
-    unusable: dict[int, str]
-
-
-@dataclass(frozen=True)
-class _Fold:
-    test: Rows
-    support: NDArray[np.bool_]
-    selected: Trial
-    all_features: Trial
-    baseline: Trial
+def _steps(selector: Any) -> tuple[list[Any], Any]:
+    """Clones of a pipeline's selectors and transformers, and its predictor if it has one."""
+    steps = _flattened(selector)
+    if not any(map(is_selector, steps)):
+        raise TypeError(
+            f"selector must be an estimator with get_support, or a Pipeline that has one, "
+            f"not {selector!r}"
+        )
+    predictor = (
+        steps.pop() if hasattr(steps[-1], "predict") and not is_selector(steps[-1]) else None
+    )
+    for step in steps:
+        if not (is_selector(step) or hasattr(step, "transform")):
+            raise TypeError(f"a step of selector neither selects nor transforms: {step!r}")
+    return clone(steps), predictor
 
 
-def _unusable(selector: Any, table: Table, run: Run) -> dict[int, str]:
+def _flattened(step: Any) -> list[Any]:
+    if isinstance(step, Pipeline):
+        return [inner for _, part in step.steps for inner in _flattened(part)]
+    return [] if step is None or step == "passthrough" else [step]
+
+
+def _unusable(selector: Any, table: Table, run: Run) -> set[int]:
     fixed = resolve_features("fixed_features", getattr(selector, "fixed_features", None), table)
-    found = table.set_aside(Run("", n_jobs=run.n_jobs, progress=False))
-    return {column: why for column, why in found.items() if column not in fixed}
+    return table.set_aside(Run("", n_jobs=run.n_jobs, progress=False)).keys() - fixed
 
 
-def _configured(selector: Any, n_jobs: int | None) -> tuple[Any, int | None]:
-    """A clone with no progress bar and its share of ``n_jobs``, and the share of the folds."""
-    selector = clone(selector)
-    if not isinstance(selector, Selector):
-        return selector, n_jobs
-    selector.set_params(progress=False)
-    if n_jobs is None or selector.get_params()["n_jobs"] is not None:
-        return selector, n_jobs
+def _share_jobs(selectors: list[Any], n_jobs: int | None) -> int | None:
+    """Give our selectors their share of ``n_jobs`` and no progress bar; return the folds' share."""
+    ours = [step.set_params(progress=False) for step in selectors if isinstance(step, Selector)]
+    if n_jobs is None:
+        return None
+    unset = [step for step in ours if step.n_jobs is None]
     # Starting a process takes longer than most native selections.
-    is_default = type(active_backend()).__name__ == "LokyBackend"
-    if is_default and is_native(getattr(selector, "estimator", "auto")):
-        return selector.set_params(n_jobs=n_jobs), 1
-    return selector.set_params(n_jobs=1), n_jobs
+    as_threads = (
+        type(active_backend()).__name__ == "LokyBackend"
+        and len(unset) == len(selectors)
+        and all(is_native(getattr(step, "estimator", "auto")) for step in unset)
+    )
+    for step in unset:
+        step.set_params(n_jobs=n_jobs if as_threads else 1)
+    return 1 if as_threads else n_jobs
 
 
-def _run_folds(nesting: _Nesting, n_jobs: int | None, run: Run) -> list[_Fold]:
+def _run_folds(nesting: Nesting, n_jobs: int | None, run: Run) -> list[Fold]:
     validation = nesting.validation
     count = len(validation.target.values if validation.folds is None else validation.folds)
     results = []
     with Workers(nesting, n_jobs) as workers:
-        for result in workers.map(_run_fold, validation.splits()):
+        for result in workers.map(Nesting.run_fold, validation.splits()):
             results.append(result)
             if run.report is not None:
                 run.report(len(results), count)
     return results
 
 
-def _run_fold(nesting: _Nesting, split: tuple[Rows, Rows]) -> _Fold:
-    validation, (train, test) = nesting.validation, split
-    X, y = take_rows(validation.X, train), validation.labels(train)
-    groups = None if nesting.groups is None else nesting.groups[train]
-    selector = clone(nesting.selector)
-    takes_groups = groups is not None and has_fit_parameter(selector, "groups")
-    if isinstance(selector, Selector) and validation.target.classes is not None:
-        y = pd.Categorical(y)  # a fold's many labels may look like numbers
-    selector.fit(X, y, **({"groups": groups} if takes_groups else {}))
-    support = np.asarray(selector.get_support(), bool)
-    selected = np.flatnonzero(support)
-    usable = np.delete(np.arange(len(support)), list(nesting.unusable))
-    estimator = nesting.estimator
-    if estimator is None:
-        estimator = selector.estimator_
-    elif isinstance(estimator, str):
-        chosen_on = take_columns(X, selected if len(selected) else usable)
-        estimator = _native_estimator(estimator, chosen_on, y, groups, validation)
-
-    def trial(model: Any, columns: NDArray[np.intp]) -> Trial:
-        if len(columns) == 0:
-            return validation.trial(_uninformed(validation), validation.X, train, test)
-        return validation.trial(model, take_columns(validation.X, columns), train, test)
-
-    baseline: Trial = math.nan
-    # A user's scorer may look for something in the model that a dummy does not have.
-    with contextlib.suppress(AttributeError):
-        baseline = trial(None, selected[:0])
-    return _Fold(test, support, trial(estimator, selected), trial(estimator, usable), baseline)
-
-
-def _native_estimator(name: str, X: Any, y: Any, groups: Any, validation: Validation) -> Any:
-    """The estimator that a name stands for; for ``"auto"``, the best on these training rows."""
-    table = encode_table(X)
-    target = encode_target(y, table.n_rows, classes=validation.target.classes is not None)
-    settings = {"estimator": name, "cv": "auto", "scoring": None, "groups": groups}
-    evaluation = plan_evaluation(X, table, target, **settings, smooth=name == "auto")
-    if len(evaluation.estimators) == 1:
-        return evaluation.estimators[0]
-    features = [[column] for column in range(table.n_columns)]
-    run = Run("", progress=False)
-    criteria = [evaluation.native(estimator, features) for estimator in evaluation.estimators]
-    scores = [_core.score_all_features(criterion, run)[0] for criterion in criteria if criterion]
-    return evaluation.estimators[int(np.argmax(np.nan_to_num(scores, nan=-np.inf)))]
-
-
-def _uninformed(validation: Validation) -> Any:
-    """The best prediction that looks at no column."""
-    metric = scoring_name(validation.scoring)
-    if validation.target.classes is None:
-        return DummyRegressor(strategy="median" if "absolute" in metric else "mean")
-    is_flat = metric.startswith(("neg_balanced", "roc_auc"))
-    return DummyClassifier(strategy="uniform" if is_flat else "prior", random_state=0)
-
-
-def _summary(validation: Validation, folds: list[_Fold], table: Table) -> Assessment:
+def _summary(validation: Validation, folds: list[Fold], table: Table) -> Assessment:
     tests = [fold.test for fold in folds]
-    scores = np.array(validation.fold_scores([fold.selected for fold in folds], tests))
-    supports = np.array([fold.support for fold in folds])
+    scores = np.array(_fold_scores(validation, [fold.selected for fold in folds], tests))
     spread = scores.std(ddof=1) if len(scores) > 1 else math.nan
+    supports, names = _supports(folds, table)
     return Assessment(
         metric=scoring_name(validation.scoring),
         score=mean(scores.tolist()),
         standard_error=float(spread / math.sqrt(len(scores) or 1)),
-        score_all_features=mean(validation.fold_scores([f.all_features for f in folds], tests)),
-        score_baseline=mean(validation.fold_scores([fold.baseline for fold in folds], tests)),
-        frequency=pd.Series(supports.mean(axis=0), table.names, name="frequency"),
-        stability=mean([_jaccard(*pair) for pair in itertools.combinations(supports, 2)]),
+        score_all_features=mean(_fold_scores(validation, [f.all_features for f in folds], tests)),
+        score_baseline=mean(_fold_scores(validation, [fold.baseline for fold in folds], tests)),
+        frequency=pd.Series(supports.mean(axis=0), names, name="frequency"),
+        stability=_stability(supports),
         scores=scores,
         supports=supports,
     )
 
 
-def _jaccard(one: NDArray[np.bool_], other: NDArray[np.bool_]) -> float:
-    either = np.count_nonzero(one | other)
-    return float(np.count_nonzero(one & other) / either) if either else 1.0
+def _fold_scores(validation: Validation, trials: list[Any], tests: list[Rows]) -> list[float]:
+    """Each fold's score. In a class-balanced one, an absent class counts as in the other folds.
+
+    Left out, a rare class would lower the score of only the few folds that have it.
+    """
+    scores = validation.fold_scores(trials, tests)
+    is_balanced = is_built_in(validation.scoring) and "balanced" in str(validation.scoring)
+    if not is_balanced or validation.folds is None or len(scores) < len(tests):
+        return scores
+    by_class = np.full((len(tests), validation.target.n_classes), np.nan)
+    for fold, (outputs, test) in enumerate(zip(trials, tests, strict=True)):
+        labels = validation.target.values[test]
+        for label in np.unique(labels):
+            rows = labels == label
+            by_class[fold, label] = validation.score_outputs(outputs[rows], test[rows])
+    by_class = by_class[:, ~np.isnan(by_class).all(axis=0)]
+    return np.where(np.isnan(by_class), np.nanmean(by_class, axis=0), by_class).mean(1).tolist()
+
+
+def _supports(folds: list[Fold], table: Table) -> tuple[NDArray[np.bool_], Any]:
+    """Each fold's choice as a mask, and the labels of its columns.
+
+    These are the columns of X, unless a transformer made new ones to choose from.
+    """
+    origins: Any = dict.fromkeys(origin for fold in folds for origin in fold.offered + fold.chosen)
+    if any(isinstance(origin, str) for origin in origins):
+        given = table.names or range(table.n_columns)
+        names = [origin if isinstance(origin, str) else given[origin] for origin in origins]
+    else:
+        origins, names = range(table.n_columns), table.names
+    places = {origin: place for place, origin in enumerate(origins)}
+    supports = np.zeros((len(folds), len(places)), bool)
+    for support, fold in zip(supports, folds, strict=True):
+        support[[places[origin] for origin in fold.chosen]] = True
+    return supports, names
+
+
+def _stability(supports: NDArray[np.bool_]) -> float:
+    """The mean Jaccard index of all pairs of folds. Two empty subsets agree."""
+    subsets, counts = np.unique(supports[:, supports.any(axis=0)], axis=0, return_counts=True)
+    shared = subsets.astype(float) @ subsets.T
+    either = np.add.outer(shared.diagonal(), shared.diagonal()) - shared
+    jaccard = np.divide(shared, either, out=np.ones_like(shared), where=either > 0)
+    total = len(supports)
+    return (
+        float((counts @ jaccard @ counts - total) / (total**2 - total)) if total > 1 else math.nan
+    )

@@ -46,8 +46,16 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _check_columns(self, X: Any) -> Any:
         """Return ``X`` as a table, if it has the columns that ``fit`` saw."""
+        X = as_tabular(X)
+        if hasattr(self, "support_") and X.shape[1] == self.n_features_in_:
+            # validate_data takes far longer to pass a table than this, and than taking its columns.
+            names = getattr(self, "feature_names_in_", None)
+            if names is None and (isinstance(X, np.ndarray) or sparse.issparse(X)):
+                return X
+            if names is not None and is_pandas(X) and X.columns.tolist() == names.tolist():
+                return X
         check_is_fitted(self, "support_")
-        return validate_data(self, as_tabular(X), reset=False, skip_check_array=True)
+        return validate_data(self, X, reset=False, skip_check_array=True)
 
     def _encode(self, X: Any, y: Any, *, classes: bool | None = None) -> tuple[Table, Target]:
         """Encode the arguments of ``fit``, and set ``n_features_in_`` and ``feature_names_in_``."""
@@ -79,14 +87,27 @@ class Selector(SelectorMixin, BaseEstimator):
 def take_columns(X: Any, columns: NDArray[np.intp]) -> Any:
     """Some columns of an array, a sparse matrix or a DataFrame, in the same kind of container."""
     if isinstance(X, np.ndarray):
-        return X[:, columns]
+        return X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]
     if sparse.issparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[:, columns]
     if is_pandas(X):
-        return X.iloc[:, columns]
+        return X.take(columns, axis=1)
     import narwhals as nw
 
     return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
+
+
+def take_rows(X: Any, rows: NDArray[np.int64]) -> Any:
+    """Some rows of an array, a sparse matrix or a DataFrame, in the same kind of container."""
+    if isinstance(X, np.ndarray):
+        return X[rows]
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    if is_pandas(X):
+        return X.take(rows)
+    import narwhals as nw
+
+    return nw.from_native(X, eager_only=True)[rows, :].to_native()
 
 
 def resolve_features(argument: str, features: Any, table: Table) -> list[int]:

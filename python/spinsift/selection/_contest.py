@@ -124,8 +124,8 @@ class Contest:
                 return refitter.score(columns, None if rows is None else rows.astype(np.int64))
 
             # Workers idle at the end of each batch, so batches are cut only for a reason.
-            if refitter.workers.count == 1 or plan.checkpoint or plan.max_time is not None:
-                plan = replace(plan, batch=refitter.workers.count)
+            if refitter.count == 1 or plan.checkpoint or plan.max_time is not None:
+                plan = replace(plan, batch=refitter.count)
             return _core.search_with_callback(score, len(features.groups), plan, run)
 
 

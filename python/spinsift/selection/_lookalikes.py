@@ -37,6 +37,15 @@ _SETTINGS: dict[str, tuple[str, dict[str, tuple[Any, ...]]]] = {
         {"store_covariance": _ANY, "tol": _ANY},
     ),
     "LinearRegression": ("sklearn.linear_model", {"copy_X": _ANY, "n_jobs": _ANY}),
+    "Ridge": (
+        "sklearn.linear_model",
+        {
+            "alpha": _ANY,
+            "copy_X": _ANY,
+            "random_state": _ANY,
+            "solver": ("auto", "cholesky", "svd"),
+        },
+    ),
 }
 
 
@@ -49,6 +58,9 @@ def native_twin(
     match type(estimator).__name__:
         case "LinearRegression":
             return Linear(0.0, standardize=False)
+        case "Ridge":
+            is_valid = isinstance(estimator.alpha, int | float) and 0 < estimator.alpha < 1e100
+            return Linear(float(estimator.alpha), standardize=False) if is_valid else None
         case "LinearDiscriminantAnalysis":
             return LDA(0.0, standardize=False)
         case "QuadraticDiscriminantAnalysis":
