@@ -98,7 +98,9 @@ def test_the_answer_is_scikit_learns(wine, direction):
 
 def test_the_default_keeps_rare_signals_and_not_a_sorted_identifier():
     X, y = planted(5000, 15, 5, shift=1, positives=0.02)
-    selector = WrapperSelector().fit(pd.DataFrame(X).add_prefix("x").assign(case=range(5000)), y)
+    frame = pd.DataFrame(X).add_prefix("x").assign(case=range(5000))
+    with pytest.warns(UserWarning, match="'case', which only count the rows"):
+        selector = WrapperSelector().fit(frame, y)
     assert {0, 1, 2, 3, 4} <= chosen(selector)
     assert len(chosen(selector)) <= 7
     assert selector.skipped_ == {15: "identifier"}

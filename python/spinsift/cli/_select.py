@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -128,6 +129,7 @@ def select(file: str, method: str, folds: int, assess: bool, as_json: bool, **op
     from spinsift.cli._select_method import make_selector
 
     selector = make_selector(method, problem, model, running, options)
+    warnings.filterwarnings("ignore", "left out column")  # the report lists them
     try:
         problem.fit(selector)
         report = Report(problem, method, selector, None)

@@ -209,6 +209,7 @@ class WrapperSelector(Selector):
                 self._keep(contest, winner, winner.outcome.score, "interrupted")
                 raise
         self._keep(contest, winner, score, contest.stop_reason)
+        contest.evaluation.table.warn_of_counters(self.skipped_)
         self._warn_if_short(contest.plan, winner.outcome)
         return self
 
