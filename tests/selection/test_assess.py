@@ -69,6 +69,7 @@ def test_shuffled_labels_get_chance_although_the_search_score_is_high():
     assert assess(selector, X, y).score == pytest.approx(0.5, abs=0.08)
 
 
+@pytest.mark.filterwarnings("ignore:left out column")
 def test_an_identifier_helps_no_score():
     X = pd.DataFrame({"case": range(200), "noise": np.random.default_rng(0).normal(size=200)})
     result = assess(WrapperSelector(search=Bagged(5)), X, np.arange(200) >= 100)

@@ -17,7 +17,7 @@ from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 
 from spinsift import _core
-from spinsift.selection import Bagged, WrapperSelector
+from spinsift.selection import LDA, Bagged, WrapperSelector
 from tests.selection.landscapes import landscape, search
 
 X, Y = load_wine(return_X_y=True)
@@ -132,6 +132,16 @@ def test_other_data_estimators_and_scorers_share_a_folder_and_no_scores(tmp_path
         for _ in range(2):
             selector.set_params(**options).fit(table, y)
         assert len(list(tmp_path.glob("*/*"))) == count
+
+
+def test_reading_wild_cells_differently_shares_no_scores(tmp_path):
+    wild = X.copy()
+    wild[0, 6] = -9999
+    for robust in False, True:
+        selector = WrapperSelector(LDA(robust=robust), search="forward")
+        expected = selector.fit(wild, Y).history_
+        assert selector.set_params(checkpoint=tmp_path).fit(wild, Y).history_.equals(expected)
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_damaged_score_is_computed_again(tmp_path):

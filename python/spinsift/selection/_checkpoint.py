@@ -26,7 +26,7 @@ _STORES = {"STORE_ATTR", "STORE_DEREF", "STORE_GLOBAL", "STORE_SUBSCR"}
 _CHANGING_METHODS = {"add", "append", "extend", "insert", "pop", "setdefault", "update"}
 
 
-def checkpoint_folder(checkpoint: Any, data: tuple[object, ...], code: tuple[object, ...]) -> str:
+def checkpoint_folder(checkpoint: Any, data: tuple[object, ...], code: list[object]) -> str:
     """Make and return the folder for scores that follow from these arrays and these estimators."""
     if not isinstance(checkpoint, str | os.PathLike):
         raise TypeError(f"checkpoint must be the path of a folder, not {checkpoint!r}")
@@ -67,7 +67,7 @@ def _described(value: Any, path: tuple[object, ...] = ()) -> object:
     if hasattr(value, "get_params"):
         params = value.get_params(deep=False)
         if isinstance(value, NativeEstimator):
-            del params["robust"]
+            del params["robust"]  # the caller adds it where it changes a score
         return inner((type(value), params))
     if callable(value) and hasattr(value, "__dict__"):
         return inner((type(value), getattr(value, "__name__", None), vars(value)))

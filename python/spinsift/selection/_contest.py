@@ -13,7 +13,7 @@ import numpy as np
 from spinsift import _core
 from spinsift._runtime import Run
 from spinsift.selection._checkpoint import checkpoint_folder
-from spinsift.selection._evaluation import Evaluation, NativeCriterion
+from spinsift.selection._evaluation import Evaluation, NativeCriterion, is_native
 from spinsift.selection._features import Features
 from spinsift.selection._plan import Outcome, Plan
 from spinsift.selection._refit import Refitter, Validation
@@ -80,8 +80,7 @@ class Contest:
         if entry.criterion is None:
             return entry.outcome.score
         groups = [self.features.groups[feature] for feature in entry.outcome.best[0]]
-        silent = Run("", n_jobs=run.n_jobs, progress=False)
-        return _core.score_all_features(replace(entry.criterion, features=groups), silent)[0]
+        return _core.score_all_features(replace(entry.criterion, features=groups), _silent(run))[0]
 
     def _standing(self, outcome: Outcome) -> tuple[float, ...]:
         if math.isnan(outcome.score):
@@ -102,9 +101,7 @@ class Contest:
     def _search(self, estimator: Any, plan: Plan, run: Run) -> Entry:
         evaluation, groups = self.evaluation, self.features.groups
         if self.checkpoint is not None:
-            data = self.X, evaluation.target, evaluation.folds, groups, dict(self.fit_params)
-            folder = checkpoint_folder(self.checkpoint, data, (estimator, evaluation.scoring))
-            plan = replace(plan, checkpoint=folder)
+            plan = replace(plan, checkpoint=self._folder(estimator, run))
         criterion = None if self.fit_params else evaluation.native(estimator, groups)
         if criterion is None:
             found = self._search_by_refitting(estimator, plan, run)
@@ -113,6 +110,14 @@ class Contest:
             found = _core.search_natively(criterion, plan, run)
         interruption = found.pop("interruption")
         return Entry(estimator, criterion, Outcome(**found), interruption)
+
+    def _folder(self, estimator: Any, run: Run) -> str:
+        given = self.evaluation
+        data = self.X, given.target, given.folds, self.features.groups, dict(self.fit_params)
+        code = [estimator, given.scoring]
+        if is_native(estimator) and estimator.robust and given.table.has_wild_cells(_silent(run)):
+            code.append("robust")
+        return checkpoint_folder(self.checkpoint, data, code)
 
     def _search_by_refitting(self, estimator: Any, plan: Plan, run: Run) -> dict[str, Any]:
         given, features = self.evaluation, self.features
@@ -127,6 +132,10 @@ class Contest:
             if refitter.count == 1 or plan.checkpoint or plan.max_time is not None:
                 plan = replace(plan, batch=refitter.count)
             return _core.search_with_callback(score, len(features.groups), plan, run)
+
+
+def _silent(run: Run) -> Run:
+    return Run("", n_jobs=run.n_jobs, progress=False)
 
 
 class _SharedProgress:

@@ -19,6 +19,15 @@ const PRICED_ROWS: f64 = 500.0;
 /// Past this many features it also grows with their logarithm, as the gain of the luckiest does.
 const PRICED_FEATURES: f64 = 500.0;
 
+/// That growth is whole from this many rows. Fewer are soon fitted, and leave luck little to gain.
+const LUCKY_ROWS: f64 = 300.0;
+
+/// What multiplies the price of a feature in a large table.
+fn markup(rows: f64, features: usize) -> f64 {
+    let luck = 2.0 * libm::log(features as f64 / PRICED_FEATURES).max(0.0);
+    (rows / PRICED_ROWS).sqrt().max(1.0) * (1.0 + luck * (rows / LUCKY_ROWS).min(1.0))
+}
+
 impl Bagging<'_> {
     /// Scores the heads of the ranking on about `max_rows` rows, and chooses one.
     pub(super) fn answer(
@@ -41,9 +50,7 @@ impl Bagging<'_> {
         if rows.len() < search.rows.len() {
             evaluator = evaluator.for_sample(&rows, &all);
         }
-        let for_rows = (quotas.evidence() / PRICED_ROWS).sqrt().max(1.0);
-        let for_features = 1.0 + libm::log(all.len() as f64 / PRICED_FEATURES).max(0.0);
-        let penalty = search.penalty * for_rows * for_features;
+        let penalty = search.penalty * markup(quotas.evidence(), all.len());
         let mut cut = Cut::new(search.loss, &quotas, penalty);
         let mut outcome = Explorer::new(evaluator, plan).explore(|explorer| {
             explorer.start(Direction::Forward)?;
