@@ -42,12 +42,13 @@ def spells(motif, pattern):
 
 
 @given(st.integers(0, 2**32), st.sampled_from(["oops", "zoops"]))
-def test_a_clear_motifs_pvalue_is_a_close_bound_on_one_over_the_bayes_factor(seed, site_model):
+def test_a_clear_motifs_pvalue_follows_from_a_close_bound_on_the_bayes_factor(seed, site_model):
     rng = np.random.default_rng(seed)
     word = "".join(rng.permutation(list("AAACCGGTTT")))
     texts = ["AC" + word, "CA" + word, "A" + word + "C", word + "CA"]
     motif = best(texts, width=10, site_model=site_model, strands="forward", background_order=0)
-    exact = -math.log10(reference.bayes_factor(texts, 10, site_model))
+    spread = 6 * len(texts) * 10
+    exact = -math.log10(reference.bayes_factor(texts, 10, site_model) * spread)
     assert exact - 1e-6 <= motif.log10_pvalue <= exact + 1
 
 
@@ -70,6 +71,25 @@ def test_any_number_of_sites_takes_every_copy_even_in_one_sequence(rng):
         s for at in range(0, 6000, 300) for s in plant(rng, texts, WORD, within=(at, at + 300))
     }
     assert starts(best(texts, site_model="anr", width=12).sites) == sites
+
+
+def test_a_faint_motif_once_in_each_sequence_is_found_as_any_number_too(rng):
+    texts = random_texts(rng, 20, 160)
+    word = "TTGACGCA"
+    for index, text in enumerate(texts):  # Each site differs from the word in one letter.
+        at, site = index % len(word), list(word)
+        site[at] = DNA[(DNA.index(word[at]) + 1 + index // len(word)) % 4]
+        texts[index] = text[: 2 * index] + "".join(site) + text[2 * index + len(word) :]
+    motif = best(texts, site_model="anr")
+    assert spells(motif, word)
+    assert motif.log10_pvalue == pytest.approx(best(texts).log10_pvalue + math.log10(2), abs=0.1)
+
+
+def test_a_faint_motifs_pvalue_does_not_depend_on_the_seed(rng):
+    texts = random_texts(rng, 4, 60)
+    plant(rng, texts, WORD[:7])
+    logs = [best(texts, max_pvalue=1, random_state=seed).log10_pvalue for seed in range(8)]
+    assert -4 < min(logs) <= max(logs) < min(logs) + 0.01 < -2
 
 
 def test_sites_on_both_strands_score_as_a_scan_does(rng):
@@ -320,6 +340,12 @@ def test_real_sets_give_their_known_motifs(data, name, patterns):
     assert any(spells(found[0], pattern) for pattern in patterns)
     assert all(any(spells(motif, pattern) for motif in found) for pattern in patterns)
     assert max(motif.width for motif in found) < 40
+
+
+def test_the_crp_site_is_found_in_any_number(data):
+    sequences = read_fasta(data / "sequences" / "crp0.fa")
+    for seed in range(4):
+        assert spells(best(sequences, site_model="anr", random_state=seed), "TGA.{6}TCA")
 
 
 hostile_texts = st.lists(

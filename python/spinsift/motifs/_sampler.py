@@ -13,7 +13,7 @@ from spinsift._checks import check_integer, check_number
 from spinsift._runtime import Progress, RandomState, Run
 from spinsift.motifs._motif import Motif
 from spinsift.motifs._sequences import Sequences, SequencesLike, as_sequences, warn_of_skipped
-from spinsift.motifs._sites import SiteTable, site_frame
+from spinsift.motifs._sites import SiteTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,7 +80,7 @@ class SamplerRun:
             The columns of `Motif.sites`, then the neuron's ``cv``, ``lv`` and ``burstiness``.
         """
         spikes, threshold = self._recorded("spike_sites"), check_number("threshold", threshold)
-        table = site_frame([spikes.peaks]).assign(**spikes.peak_statistics)
+        table = spikes.peaks.frame().assign(**spikes.peak_statistics)
         return table[spikes.peak_statistics["burstiness"] >= threshold].reset_index(drop=True)
 
     def _recorded(self, method: str) -> _SpikeRecord:

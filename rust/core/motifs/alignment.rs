@@ -7,7 +7,6 @@
 use rand::{Rng, RngExt};
 
 use super::alphabet::Alphabet;
-use super::matrix::{MAX_SCORE, ScoringMatrix};
 use super::sequences::Sequences;
 use crate::{Result, memory};
 
@@ -20,109 +19,91 @@ pub(super) const REPORTED_PSEUDOCOUNTS: f64 = 0.5;
 /// Where each sequence's site starts, unless it has no window of known letters.
 pub type Positions = Vec<Option<usize>>;
 
-/// What a letter adds to the objective when it joins a column that holds it `count` times.
-pub(super) struct Gains {
-    size: usize,
-    scores: Vec<i16>,
-    pub(super) units_per_bit: f64,
-}
-
-impl Gains {
-    /// Tabulates `gain(count, letter)`, in bits and rising with `count`, for up to `sites` sites.
-    ///
-    /// The unit is the finest that keeps the sum over `width` columns in the kernel's range.
-    pub(super) fn new(
-        alphabet: Alphabet,
-        sites: usize,
-        width: usize,
-        gain: impl Fn(f64, usize) -> f64,
-    ) -> Result<Self> {
-        let size = alphabet.size();
-        let cells = (sites + 1) * size;
-        let bits = |cell: usize| gain((cell / size) as f64, cell % size);
-        let extremes = (0..size).chain(cells - size..cells).map(|cell| bits(cell).abs());
-        let units_per_bit = (MAX_SCORE as usize / width) as f64 / extremes.fold(1.0, f64::max);
-        let mut scores = memory::reserved(cells, "the table of gains")?;
-        scores.extend((0..cells).map(|cell| (bits(cell) * units_per_bit).round() as i16));
-        Ok(Self { size, scores, units_per_bit })
-    }
-}
-
 /// The state of a sampler, and the best state that it has visited.
-pub(super) struct Alignment<'a> {
+///
+/// The sampler keeps the matrix of gains in the layout that its kernel needs. Each change is passed
+/// to it as `set(column, letter, gain)`.
+pub(super) struct Alignment<'a, Gain> {
     sequences: &'a Sequences,
-    gains: &'a Gains,
-    /// Each cell's index in `gains`, which is `count * size + letter`.
-    cells: Vec<usize>,
-    matrix: ScoringMatrix,
+    /// At `count * size + letter`, what a letter adds to the objective when it joins a column that
+    /// holds it `count` times.
+    gains: &'a [Gain],
+    /// For each column, each letter's present index in `gains`.
+    cells: Vec<[u32; 32]>,
     positions: Positions,
     best_positions: Positions,
-    /// How far the objective is above that of the best state.
+    /// The gain of the site that was last lifted.
+    lifted_gain: i32,
+    /// How far the objective is above that of the best state, and how far that is above the first.
     lead: i64,
     rise: i64,
-    /// The sequences that have moved since the best state, if they are few enough to list.
-    moved: Vec<usize>,
+    /// The sequences that have had a turn since the best state, if they are few enough to list.
+    turns: Vec<usize>,
 }
 
-impl<'a> Alignment<'a> {
+impl<'a, Gain: Copy + Into<i32>> Alignment<'a, Gain> {
     /// Starts with sites at `positions`, whose windows must hold no unknown letter.
     pub(super) fn new(
         sequences: &'a Sequences,
         width: usize,
-        gains: &'a Gains,
+        gains: &'a [Gain],
         positions: Positions,
+        mut set: impl FnMut(usize, usize, Gain),
     ) -> Result<Self> {
-        let alphabet = sequences.alphabet();
         let mut alignment = Self {
             sequences,
             gains,
-            cells: (0..width).flat_map(|_| 0..alphabet.size()).collect(),
-            matrix: ScoringMatrix::from_fn(alphabet, width, |_, letter| gains.scores[letter]),
+            cells: vec![std::array::from_fn(|letter| letter as u32); width],
             best_positions: memory::reserved(sequences.len(), "the alignment")?,
+            lifted_gain: 0,
             lead: 0,
             rise: 0,
-            moved: memory::reserved(sequences.len(), "the alignment")?,
+            turns: memory::reserved(sequences.len(), "the alignment")?,
             positions,
         };
         alignment.best_positions.extend(&alignment.positions);
+        for column in 0..width {
+            (0..sequences.alphabet().size()).for_each(|letter| set(column, letter, gains[letter]));
+        }
         for index in 0..sequences.len() {
             if let Some(position) = alignment.positions[index] {
-                alignment.count::<true>(index, position);
+                alignment.count::<true>(index, position, &mut set);
             }
         }
         Ok(alignment)
     }
 
-    /// How far the objective is below that of the best state, and how far that is above the first.
-    pub(super) fn deficit_and_rise(&self) -> (i64, i64) {
-        (-self.lead, self.rise)
-    }
-
-    /// The gain of each letter at each position, with the lifted sequence left out.
-    #[inline(always)]
-    pub(super) fn matrix(&self) -> &ScoringMatrix {
-        &self.matrix
+    /// How far the objective is above that of the first state: now, and in the best state.
+    pub(super) fn height_and_peak(&self) -> (i64, i64) {
+        (self.rise + self.lead, self.rise)
     }
 
     /// Takes a sequence's site out of the counts and returns its position, if it has a site.
     #[inline(always)]
-    pub(super) fn lift(&mut self, index: usize) -> Option<usize> {
+    pub(super) fn lift(
+        &mut self,
+        index: usize,
+        set: impl FnMut(usize, usize, Gain),
+    ) -> Option<usize> {
         let position = self.positions[index]?;
-        self.count::<false>(index, position);
+        self.lifted_gain = self.count::<false>(index, position, set);
         Some(position)
     }
 
-    /// Puts a lifted site back at `position`, which improves the objective by `gain`.
+    /// Puts the lifted site back at `position`. `bonus` is what the move gains beyond the matrix.
     #[inline(always)]
-    pub(super) fn place(&mut self, index: usize, position: usize, gain: i32) {
-        self.count::<true>(index, position);
-        if self.positions[index].replace(position) == Some(position) {
-            return;
+    pub(super) fn place(
+        &mut self,
+        index: usize,
+        position: usize,
+        bonus: i32,
+        set: impl FnMut(usize, usize, Gain),
+    ) {
+        self.lead += i64::from(self.count::<true>(index, position, set) - self.lifted_gain + bonus);
+        self.positions[index] = Some(position);
+        if self.turns.len() < self.positions.len() {
+            self.turns.push(index);
         }
-        if self.moved.len() < self.positions.len() {
-            self.moved.push(index);
-        }
-        self.lead += i64::from(gain);
         if self.lead > 0 {
             self.keep_as_best();
         }
@@ -134,25 +115,36 @@ impl<'a> Alignment<'a> {
     }
 
     fn keep_as_best(&mut self) {
-        if self.moved.len() == self.positions.len() {
+        if self.turns.len() == self.positions.len() {
             self.best_positions.copy_from_slice(&self.positions);
         } else {
-            self.moved.iter().for_each(|&at| self.best_positions[at] = self.positions[at]);
+            self.turns.iter().for_each(|&at| self.best_positions[at] = self.positions[at]);
         }
-        self.moved.clear();
+        self.turns.clear();
         self.rise += std::mem::take(&mut self.lead);
     }
 
+    /// Adds a site to the counts or takes it out. Returns its gain, given all the other sites.
     #[inline(always)]
-    fn count<const ADD: bool>(&mut self, index: usize, position: usize) {
-        let size = self.gains.size;
-        let window = &self.sequences.padded(index)[position..][..self.matrix.width()];
-        for (column, &code) in window.iter().enumerate() {
-            let letter = usize::from(code);
-            let cell = &mut self.cells[column * size + letter];
-            *cell = if ADD { *cell + size } else { *cell - size };
-            self.matrix.set(column, letter, self.gains.scores[*cell]);
+    fn count<const ADD: bool>(
+        &mut self,
+        index: usize,
+        position: usize,
+        mut set: impl FnMut(usize, usize, Gain),
+    ) -> i32 {
+        let (gains, size) = (self.gains, self.sequences.alphabet().size() as u32);
+        let window = &self.sequences.padded(index)[position..];
+        let mut total = 0;
+        for (column, (cells, &code)) in self.cells.iter_mut().zip(window).enumerate() {
+            let letter = usize::from(code % 32);
+            let before = cells[letter];
+            let after = if ADD { before + size } else { before - size };
+            let gain = gains[after as usize];
+            total += if ADD { gains[before as usize] } else { gain }.into();
+            cells[letter] = after;
+            set(column, letter, gain);
         }
+        total
     }
 }
 

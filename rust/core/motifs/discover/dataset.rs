@@ -62,12 +62,6 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// The surplus of the letters at these offsets.
-    #[inline(always)]
-    pub fn surplus_of(&self, offsets: Range<usize>) -> i16 {
-        self.surplus[offsets.end].wrapping_sub(self.surplus[offsets.start])
-    }
-
     /// Those of `sites`, which are in order, that lie in this chunk, with its own indexes.
     fn own_sites<'s>(&self, sites: &'s [Site]) -> impl Iterator<Item = Site> + use<'s> {
         let (first, end) = (self.first, self.first + self.sequences.len());
@@ -111,7 +105,7 @@ impl Chunk {
     }
 }
 
-/// A working copy of the input, which can be masked and shuffled.
+/// A working copy of the input, which can be masked.
 pub struct Dataset {
     pub chunks: Vec<Chunk>,
     /// The number of sequences.

@@ -6,15 +6,18 @@
 //! |---|---|
 //! | hide copies of earlier sequence | `redundancy` |
 //! | model the sequence without motifs | `dataset`, `composition` |
-//! | propose starting points | `seeds`, `restarts` |
-//! | fit each by EM and weigh its evidence | `refine`, `posterior`, `tally`, `prior` |
+//! | propose starting points | `seeds`, `restarts`, `chain` |
+//! | fit each by EM and weigh its evidence | `refine`, `posterior`, `odds`, `tally`, `prior` |
 //! | keep the best | `search` |
-//! | test it | `significance`, `shuffle`, `repeats` |
+//! | test it | `significance`, `repeats`, `enrichment` |
 //! | call its sites | `sites` |
 
+mod chain;
 mod composition;
 mod dataset;
+mod enrichment;
 mod model;
+mod odds;
 mod posterior;
 mod prior;
 mod problem;
@@ -25,7 +28,6 @@ mod restarts;
 mod search;
 mod seeds;
 mod session;
-mod shuffle;
 mod significance;
 mod sites;
 mod tally;
@@ -144,7 +146,7 @@ pub fn discover(
         "{letters} letters are too many: discovery takes {MAX_LETTERS}"
     );
     drop(memory::reserved::<u8>(BYTES_A_LETTER * letters, "the search")?);
-    runtime.install(100.0 * letters as f64 + 5e5, || {
+    runtime.install_alert(1000.0 * letters as f64 + 5e5, || {
         Session::new(sequences, control, options, runtime)?.run()
     })
 }

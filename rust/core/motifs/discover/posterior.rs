@@ -4,28 +4,26 @@
 //! to scalar work. Leaving the others out can only lower the evidence, so it stays a valid bound.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use libm::{exp, log, log1p};
 
 use super::SiteModel;
 use super::dataset::{Chunk, NATS_PER_UNIT, UNITS_PER_BIT};
 use super::model::Model;
+use super::odds::{LogProduct, Overlaps, likelihood_ratio};
 use super::problem::Problem;
 use crate::motifs::alphabet::Strand;
-use crate::motifs::background::PIECE;
-use crate::motifs::matrix::{IMPOSSIBLE, MAX_SCORE, ScoringMatrix, padded_len};
+use crate::motifs::lanes::ln;
+use crate::motifs::matrix::{BLOCK, IMPOSSIBLE, MAX_SCORE, ScoringMatrix, group_len, padded_len};
 use crate::motifs::sequences::push;
 use crate::{Result, Runtime, memory};
 
 /// Windows that score this far below their best rival are left out.
 const RANGE: i32 = 8 * UNITS_PER_BIT as i32;
 
-/// The likelihood of a window relative to its best rival, by the difference of their scores.
-static FALLOFF: LazyLock<Vec<f64>> =
-    LazyLock::new(|| (0..=RANGE).map(|units| exp(-f64::from(units) * NATS_PER_UNIT)).collect());
+/// Windows between two looks at the stop flag.
+const PIECE: usize = 1 << 20;
 
 /// A window that may be a site. `sequence` counts within the chunk.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +33,12 @@ pub struct Hit {
     pub strand: Strand,
     /// Its log-likelihood ratio against the null model.
     pub score: i16,
-    pub probability: f64,
+    pub probability: f32,
+}
+
+/// How many of these hits are sites, on average.
+pub fn expected_sites(hits: &[Hit]) -> f64 {
+    hits.iter().map(|hit| f64::from(hit.probability)).sum()
 }
 
 /// Sums over the sequences that have a window.
@@ -58,7 +61,9 @@ impl std::ops::AddAssign for Totals {
 /// Buffers that successive chunks share. `hits` holds the result, in the order of position.
 #[derive(Default)]
 pub struct Scratch {
+    /// For each strand, the score of the window at each offset in the chunk.
     scores: [Vec<i16>; 2],
+    overlaps: Overlaps,
     pub hits: Vec<Hit>,
 }
 
@@ -67,27 +72,30 @@ pub struct Scorer {
     /// One matrix for each strand.
     pub matrices: Vec<ScoringMatrix>,
     site_model: SiteModel,
-    /// The prior log odds of a site: in a sequence or, for any number of sites, at a window.
-    pub log_odds: f64,
+    /// The prior odds of a site: in a sequence or, for any number of sites, at a window.
+    pub odds: f64,
 }
 
 impl Scorer {
     pub fn new(model: &Model, problem: &Problem, site_model: SiteModel) -> Self {
         let (size, width) = (problem.alphabet.size(), model.width());
-        let limit = f64::from(MAX_SCORE / width as i16);
-        let forward = ScoringMatrix::from_fn(problem.alphabet, width, |position, letter| {
-            let odds = model.probabilities[position * size + letter] / problem.frequencies[letter];
-            (log(odds) / NATS_PER_UNIT).clamp(-limit, limit).round() as i16
-        });
-        let reverse = problem.both_strands.then(|| forward.reverse_complement());
-        let log_odds = match site_model {
-            SiteModel::One => 0.0,
-            SiteModel::ZeroOrOne => {
-                log(model.share_of_sequences / (1.0 - model.share_of_sequences))
+        let mut ratios = vec![1.0; (size * width).next_multiple_of(BLOCK)];
+        for (ratios, row) in ratios.chunks_exact_mut(size).zip(model.probabilities.chunks(size)) {
+            for (ratio, (q, p)) in ratios.iter_mut().zip(row.iter().zip(&problem.frequencies)) {
+                *ratio = *q as f32 / *p as f32;
             }
-            SiteModel::AnyNumber => log(model.share_of_windows),
+        }
+        let limit = f32::from(MAX_SCORE / width as i16);
+        let scores = dispatch!(problem.runtime.simd(), simd => in_units(simd, &ratios, limit));
+        let score = |position, letter| scores[position * size + letter] as i16;
+        let forward = ScoringMatrix::from_fn(problem.alphabet, width, score);
+        let reverse = problem.both_strands.then(|| forward.reverse_complement());
+        let odds = match site_model {
+            SiteModel::One => 1.0,
+            SiteModel::ZeroOrOne => model.share_of_sequences / (1.0 - model.share_of_sequences),
+            SiteModel::AnyNumber => model.share_of_windows,
         };
-        Self { matrices: [forward].into_iter().chain(reverse).collect(), site_model, log_odds }
+        Self { matrices: [forward].into_iter().chain(reverse).collect(), site_model, odds }
     }
 
     pub fn width(&self) -> usize {
@@ -96,55 +104,57 @@ impl Scorer {
 
     /// Finds the hits of a chunk.
     pub fn score(&self, chunk: &Chunk, scratch: &mut Scratch, runtime: &Runtime) -> Result<Totals> {
-        let longest = padded_len(chunk.sequences.iter().map(<[u8]>::len).max().unwrap_or(0));
+        let length = padded_len(chunk.sequences.span(chunk.sequences.len() - 1).end) + BLOCK;
         for scores in &mut scratch.scores[..self.matrices.len()] {
-            if scores.len() < longest {
-                *scores = memory::zeroed(longest, "the scores of a sequence")?;
+            if scores.len() < length {
+                *scores = memory::zeroed(length + length / 64, "the scores of a sequence")?;
             }
         }
         scratch.hits.clear();
         dispatch!(runtime.simd(), simd => score_chunk(simd, self, chunk, scratch, runtime))
     }
 
-    /// The score at which a window is as likely as there being no site there.
-    fn even_odds(&self, windows: u32) -> f64 {
-        match self.site_model {
-            SiteModel::One => f64::from(i32::MIN),
-            SiteModel::ZeroOrOne => (log(f64::from(windows)) - self.log_odds) / NATS_PER_UNIT,
-            SiteModel::AnyNumber => -self.log_odds / NATS_PER_UNIT,
-        }
-    }
-
-    /// The lowest score of a hit.
-    fn cutoff(&self, best: i16, even_odds: f64) -> i32 {
+    /// The lowest score of a hit in a sequence. Its rivals are no site at all, and the best window.
+    #[inline(always)]
+    fn cutoff(&self, best: i16, windows: u32) -> i32 {
+        // The bits of a float are its logarithm, to within a tenth of a bit.
+        let score_of = |ratio: f64| ((ratio as f32).to_bits() as i32 - (127 << 23)) >> 18;
         let rival = match self.site_model {
-            SiteModel::AnyNumber => even_odds as i32,
-            _ => i32::from(best).max(even_odds as i32),
+            SiteModel::One => i32::from(best),
+            SiteModel::ZeroOrOne => score_of(f64::from(windows) / self.odds).max(best.into()),
+            SiteModel::AnyNumber => score_of(1.0 / self.odds),
         };
         (rival - RANGE).max(i32::from(IMPOSSIBLE) + 1)
     }
 
-    /// Sets the probabilities of one sequence's hits, and returns its log partition function.
-    #[inline(never)]
-    fn weigh(&self, hits: &mut [Hit], best: i16, windows: u32, even_odds: f64) -> f64 {
-        if self.site_model == SiteModel::AnyNumber {
-            return weigh_without_overlaps(hits, self.width() as u32, even_odds);
-        }
-        let (falloff, mut total) = (&*FALLOFF, 0.0);
-        for hit in hits.iter_mut() {
-            hit.probability = falloff[(i32::from(best) - i32::from(hit.score)) as usize];
-            total += hit.probability;
-        }
-        let (scale, log_partition) = if self.site_model == SiteModel::One {
-            (total, log(total / f64::from(windows)) + f64::from(best) * NATS_PER_UNIT)
-        } else {
-            let lead = (f64::from(best) - even_odds) * NATS_PER_UNIT;
-            let total = total + exp(-lead);
-            (total, log(total) + lead)
+    /// Sets the probabilities of the rival hits of one sequence, and takes in their total weight.
+    #[inline(always)]
+    fn weigh_rivals(&self, hits: &mut [Hit], best: i16, windows: u32, partition: &mut LogProduct) {
+        let odds_a_window = self.odds / f64::from(windows);
+        let mut total = match self.site_model {
+            SiteModel::One => 0.0,
+            _ => likelihood_ratio(-i32::from(best)) / odds_a_window,
         };
-        hits.iter_mut().for_each(|hit| hit.probability /= scale);
-        log_partition
+        for hit in hits.iter_mut() {
+            let weight = likelihood_ratio(i32::from(hit.score) - i32::from(best));
+            hit.probability = weight as f32;
+            total += weight;
+        }
+        let scale = (1.0 / total) as f32;
+        hits.iter_mut().for_each(|hit| hit.probability *= scale);
+        partition.multiply(total * odds_a_window, f64::from(best) * NATS_PER_UNIT);
     }
+}
+
+/// The logarithms of likelihood ratios as whole scores, of at most `limit` either way.
+#[simd]
+fn in_units<S: Simd>(simd: S, ratios: &[f32], limit: f32) -> Vec<i32> {
+    let (lanes, mut scores) = (S::f32s::LEN, vec![0; ratios.len()]);
+    for (ratios, scores) in ratios.chunks_exact(lanes).zip(scores.chunks_exact_mut(lanes)) {
+        let units = ln::<S>(S::f32s::from_slice(simd, ratios)) * (1.0 / NATS_PER_UNIT) as f32;
+        units.max(-limit).min(limit).round_ties_even().to_int::<S::i32s>().store_slice(scores);
+    }
+    scores
 }
 
 #[simd]
@@ -155,176 +165,121 @@ fn score_chunk<S: Simd>(
     scratch: &mut Scratch,
     runtime: &Runtime,
 ) -> Result<Totals> {
-    let mut totals = Totals::default();
-    let (mut last_windows, mut even_odds) = (0, 0.0);
-    for sequence in 0..chunk.sequences.len() {
-        let (best, windows) = score_sequence(simd, scorer, chunk, sequence, &mut scratch.scores);
-        if windows == 0 {
+    let (sequences, strands, width) = (&chunk.sequences, scorer.matrices.len(), scorer.width());
+    let end = sequences.span(sequences.len() - 1).end;
+    for (matrix, scores) in scorer.matrices.iter().zip(&mut scratch.scores) {
+        for (piece, scores) in scores[..padded_len(end)].chunks_mut(PIECE).enumerate() {
+            if piece > 0 {
+                runtime.check()?;
+            }
+            score_windows(simd, matrix, chunk, piece * PIECE, scores);
+        }
+    }
+    let scores = [&scratch.scores[0][..], &scratch.scores[strands - 1][..]];
+    let (mut totals, mut partition) = (Totals::default(), LogProduct::default());
+    for sequence in 0..sequences.len() {
+        let start = sequences.span(sequence).start;
+        let offsets = start..start + sequences.window_count(sequence, width);
+        let (best, places) = best_and_known(simd, scores, offsets.clone());
+        if places == 0 {
             continue;
         }
-        if windows != last_windows {
-            (last_windows, even_odds) = (windows, scorer.even_odds(windows));
-        }
+        let windows = places * strands as u32;
         totals.sequences += 1.0;
         totals.windows += f64::from(windows);
-        let cutoff = scorer.cutoff(best, even_odds);
-        if i32::from(best) >= cutoff {
-            let first = scratch.hits.len();
-            let scored = padded_len(chunk.sequences.window_count(sequence, scorer.width()));
-            for start in (0..scored).step_by(PIECE) {
-                if start > 0 {
-                    runtime.check()?;
+        let (cutoff, first) = (scorer.cutoff(best, windows), scratch.hits.len());
+        if i32::from(best) < cutoff {
+            continue;
+        }
+        for block in offsets.clone().step_by(BLOCK) {
+            if (block - start) % PIECE == PIECE - BLOCK {
+                runtime.check()?;
+            }
+            let mut bits = reaching(simd, scores, block..offsets.end, cutoff as i16);
+            while bits != 0 {
+                let offset = block + bits.trailing_zeros() as usize;
+                let [forward, reverse] = scores.map(|scores| scores[offset]);
+                let hit = |strand, score| {
+                    let (sequence, start) = (sequence as u32, (offset - start) as u32);
+                    Hit { sequence, start, strand, score, probability: 0.0 }
+                };
+                let [forward, reverse] =
+                    [hit(Strand::Forward, forward), hit(Strand::Reverse, reverse)];
+                let is_reverse = reverse.score > forward.score;
+                let better = std::hint::select_unpredictable(is_reverse, reverse, forward);
+                push(&mut scratch.hits, better, "the candidate sites")?;
+                if strands == 2 && i32::from(forward.score.min(reverse.score)) >= cutoff {
+                    let other = if is_reverse { forward } else { reverse };
+                    push(&mut scratch.hits, other, "the candidate sites")?;
                 }
-                let windows = start..scored.min(start + PIECE);
-                gather_hits(
-                    simd,
-                    scratch,
-                    scorer.matrices.len(),
-                    windows,
-                    sequence,
-                    cutoff as i16,
-                )?;
+                bits &= bits - 1;
             }
-            let hits = &mut scratch.hits[first..];
-            totals.log_partition += scorer.weigh(hits, best, windows, even_odds);
+        }
+        let hits = &mut scratch.hits[first..];
+        match scorer.site_model {
+            SiteModel::AnyNumber => {
+                scratch.overlaps.weigh(hits, width, scorer.odds, &mut partition)
+            }
+            _ => scorer.weigh_rivals(hits, best, windows, &mut partition),
         }
     }
-    Ok(totals)
+    Ok(Totals { log_partition: partition.log(), ..totals })
 }
 
-/// Scores each strand against the null model. Returns the best score and the number of windows.
+/// Scores the windows from offset `first` on against the null model.
 #[inline(always)]
-fn score_sequence<S: Simd>(
+fn score_windows<S: Simd>(
     simd: S,
-    scorer: &Scorer,
+    matrix: &ScoringMatrix,
     chunk: &Chunk,
-    sequence: usize,
-    buffers: &mut [Vec<i16>; 2],
-) -> (i16, u32) {
-    let (lanes, width) = (S::i16s::LEN, scorer.width());
-    let count = chunk.sequences.window_count(sequence, width);
-    let codes = chunk.sequences.padded(sequence);
-    let sums = &chunk.surplus[chunk.sequences.span(sequence).start..];
+    first: usize,
+    scores: &mut [i16],
+) {
+    let (lanes, group) = (S::i16s::LEN, group_len::<S>());
     let impossible = S::i16s::splat(simd, IMPOSSIBLE);
-    let (mut best, mut windows) = (impossible, 0);
-    for (matrix, buffer) in scorer.matrices.iter().zip(buffers) {
-        let scores = matrix.score_windows(simd, codes, count, buffer).chunks_exact_mut(lanes);
-        let bounds = sums.chunks_exact(lanes).zip(sums[width..].chunks_exact(lanes));
-        for (scores, (before, after)) in scores.zip(bounds) {
-            let surplus = S::i16s::from_slice(simd, after) - S::i16s::from_slice(simd, before);
-            let plain = S::i16s::from_slice(simd, scores);
-            let is_known = plain.simd_ge(-MAX_SCORE);
-            let adjusted = is_known.select(plain.saturating_sub(surplus), impossible);
-            adjusted.store_slice(scores);
-            best = best.max(adjusted);
-            windows += is_known.to_bitmask().count_ones();
+    for (offset, scores) in (first..).step_by(group).zip(scores.chunks_exact_mut(group)) {
+        let plain = matrix.score_group(simd, &chunk.sequences.flat()[offset..]);
+        let sums = &chunk.surplus[offset..][..matrix.width() + group];
+        for (half, plain) in plain.into_iter().enumerate() {
+            let before = S::i16s::from_slice(simd, &sums[half * lanes..][..lanes]);
+            let after = S::i16s::from_slice(simd, &sums[half * lanes + matrix.width()..][..lanes]);
+            let adjusted = plain.saturating_sub(after - before);
+            let scored = plain.simd_ge(-MAX_SCORE).select(adjusted, impossible);
+            scored.store_slice(&mut scores[half * lanes..][..lanes]);
         }
     }
-    (best.reduce_max(), windows)
 }
 
+/// The better strand's score at each offset from `first`.
 #[inline(always)]
-fn gather_hits<S: Simd>(
-    simd: S,
-    scratch: &mut Scratch,
-    strands: usize,
-    windows: Range<usize>,
-    sequence: usize,
-    cutoff: i16,
-) -> Result<()> {
-    let lanes = S::i16s::LEN;
-    for first in windows.step_by(32) {
-        // Bit 2j is for window j on the forward strand, and bit 2j + 1 on the reverse one.
-        let mut bits = 0;
-        for (strand, scores) in scratch.scores[..strands].iter().enumerate() {
-            for part in (0..32).step_by(lanes) {
-                let scores = S::i16s::from_slice(simd, &scores[first + part..][..lanes]);
-                bits |= spread(scores.simd_ge(cutoff).to_bitmask() << part) << strand;
-            }
-        }
-        while bits != 0 {
-            let bit = bits.trailing_zeros() as usize;
-            let hit = Hit {
-                sequence: sequence as u32,
-                start: (first + bit / 2) as u32,
-                strand: [Strand::Forward, Strand::Reverse][bit % 2],
-                score: scratch.scores[bit % 2][first + bit / 2],
-                probability: 0.0,
-            };
-            push(&mut scratch.hits, hit, "the candidate sites")?;
-            bits &= bits - 1;
-        }
-    }
-    Ok(())
+fn better_strand<S: Simd>(simd: S, scores: [&[i16]; 2], first: usize) -> S::i16s {
+    let offsets = first..first + S::i16s::LEN;
+    let forward = S::i16s::from_slice(simd, &scores[0][offsets.clone()]);
+    forward.max(S::i16s::from_slice(simd, &scores[1][offsets]))
 }
 
-/// Moves bit j of the low 32 to bit 2j.
+/// The best score at these offsets, and how many of them start a window of known letters.
 #[inline(always)]
-fn spread(mut bits: u64) -> u64 {
-    for shift in [16, 8, 4, 2, 1] {
-        bits = (bits | bits << shift) & (u64::MAX / ((1 << shift) + 1));
+fn best_and_known<S: Simd>(simd: S, scores: [&[i16]; 2], offsets: Range<usize>) -> (i16, u32) {
+    let (lanes, impossible) = (S::i16s::LEN, S::i16s::splat(simd, IMPOSSIBLE));
+    let lane_numbers = S::i16s::from_fn(simd, |lane| lane as i16);
+    let (mut best, mut known) = (impossible, 0);
+    for first in offsets.clone().step_by(lanes) {
+        let is_inside = lane_numbers.simd_lt((offsets.end - first).min(lanes) as i16);
+        let scores = is_inside.select(better_strand(simd, scores, first), impossible);
+        best = best.max(scores);
+        known += scores.simd_gt(impossible).to_bitmask().count_ones();
     }
-    bits
+    (best.reduce_max(), known)
 }
 
-/// The forward-backward sums over all sets of hits that do not overlap.
-fn weigh_without_overlaps(hits: &mut [Hit], width: u32, even_odds: f64) -> f64 {
-    let log_weight = |hit: &Hit| (f64::from(hit.score) - even_odds) * NATS_PER_UNIT;
-    let log_add = |a: f64, b: f64| a.max(b) + log1p(exp(-(a - b).abs()));
-    let mut log_partition = 0.0;
-    let mut sums = Vec::new();
-    for cluster in hits.chunk_by_mut(|left, right| right.start < left.start + width) {
-        // sums[k] is over the first k hits, and then over those from hit k on.
-        sums.clear();
-        sums.push(0.0);
-        let mut clear = 0;
-        for at in 0..cluster.len() {
-            while cluster[clear].start + width <= cluster[at].start {
-                clear += 1;
-            }
-            cluster[at].probability = sums[clear] + log_weight(&cluster[at]);
-            sums.push(log_add(sums[at], cluster[at].probability));
-        }
-        let total = std::mem::replace(&mut sums[cluster.len()], 0.0);
-        clear = cluster.len();
-        for at in (0..cluster.len()).rev() {
-            while cluster[clear - 1].start >= cluster[at].start + width {
-                clear -= 1;
-            }
-            sums[at] = log_add(sums[at + 1], sums[clear] + log_weight(&cluster[at]));
-            cluster[at].probability = exp(cluster[at].probability + sums[clear] - total);
-        }
-        log_partition += total;
+/// A bit for each of the first [`BLOCK`] offsets at which a strand reaches the cutoff.
+#[inline(always)]
+fn reaching<S: Simd>(simd: S, scores: [&[i16]; 2], offsets: Range<usize>, cutoff: i16) -> u64 {
+    let mut bits = 0;
+    for part in (0..BLOCK).step_by(S::i16s::LEN) {
+        let scores = better_strand(simd, scores, offsets.start + part);
+        bits |= scores.simd_ge(cutoff).to_bitmask() << part;
     }
-    log_partition
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sums_without_overlaps_match_enumeration() {
-        let mut hits =
-            [(0, 40), (2, 90), (2, -10), (4, 55), (7, 20), (20, 5)].map(|(start, score)| Hit {
-                sequence: 0,
-                start,
-                strand: Strand::Forward,
-                score,
-                probability: 0.0,
-            });
-        let (mut partition, mut marginals) = (0.0, [0.0; 6]);
-        for subset in 0..64 {
-            let chosen: Vec<usize> = (0..6).filter(|at| subset >> at & 1 == 1).collect();
-            if chosen.windows(2).all(|pair| hits[pair[0]].start + 4 <= hits[pair[1]].start) {
-                let units: f64 = chosen.iter().map(|&at| f64::from(hits[at].score) - 30.0).sum();
-                partition += exp(units * NATS_PER_UNIT);
-                chosen.iter().for_each(|&at| marginals[at] += exp(units * NATS_PER_UNIT));
-            }
-        }
-        assert!((weigh_without_overlaps(&mut hits, 4, 30.0) - log(partition)).abs() < 1e-12);
-        for (hit, marginal) in hits.iter().zip(marginals) {
-            assert!((hit.probability - marginal / partition).abs() < 1e-12);
-        }
-    }
+    bits & (u64::MAX >> BLOCK.saturating_sub(offsets.len()))
 }

@@ -5,10 +5,8 @@
 //! probabilities q of the sites, Jensen's inequality gives
 //!
 //! ln BF ≥ ln P(expected counts) + ln P(expected number of sites) − E ln P(sites | null) + H(q).
-//!
-//! A Bayes factor averages 1 under the null, so exp(−evidence) bounds the p-value however hard the
-//! motif was searched for.
 
+use std::f64::consts::LN_10;
 use std::ops::Range;
 
 use libm::{lgamma, log, pow};
@@ -17,7 +15,7 @@ use super::SiteModel;
 use super::dataset::{Dataset, NATS_PER_UNIT};
 use super::model::Model;
 use super::posterior::Scorer;
-use super::prior::{Column, GENERAL, best_family};
+use super::prior::{Columns, GENERAL};
 use super::problem::{Problem, Strictness};
 use super::tally::Tally;
 use crate::Result;
@@ -45,6 +43,13 @@ pub struct Candidate {
     pub evidence: f64,
     /// The expected number of sites in those chunks.
     pub sites: f64,
+}
+
+impl Candidate {
+    /// Whether the motif is beyond doubt: a hundred times as likely as none.
+    pub fn is_clear(&self) -> bool {
+        self.evidence >= 2.0 * LN_10
+    }
 }
 
 /// One step of EM from a model.
@@ -110,12 +115,10 @@ fn step(
     let scorer = Scorer::new(model, problem, problem.site_model);
     let tally = Tally::new(&scorer, data, stride, margin, problem.runtime)?;
     let (sites, totals) = (tally.sites, tally.totals);
-    let columns: Vec<_> = tally
-        .columns()
-        .map(|(counts, _)| problem.prior.weigh(counts, problem.strictness))
-        .collect();
+    let counts = tally.columns().map(|(counts, _)| counts);
+    let columns = problem.prior.weigh(counts, problem.strictness.own_count, problem.runtime.simd());
     let core = margin..margin + model.width();
-    let (family, column_evidence) = best_family(&columns[core.clone()]);
+    let (family, column_evidence) = columns.best_family(core.clone());
     let evidence = column_evidence + placement_evidence(&tally, &scorer, problem)
         - log(problem.widths.clone().count() as f64)
         - COST_OF_A_MISSING_SITE * (2.0 - sites).max(0.0);
@@ -125,14 +128,13 @@ fn step(
     let family = if has_many { GENERAL } else { family };
     let kept =
         if margin > 0 { best_edges(&tally, &columns, family, problem) } else { core.clone() };
-    let probabilities = if has_many {
-        let kept = tally.columns().take(kept.end).skip(kept.start);
-        kept.flat_map(|(counts, _)| plain_probabilities(counts, problem)).collect()
-    } else {
-        let letters = 0..problem.alphabet.size();
-        let row = |column| letters.clone().map(move |at| Column::probability(column, family, at));
-        columns[kept.clone()].iter().flat_map(row).collect()
-    };
+    let mut probabilities = Vec::with_capacity(kept.len() * problem.alphabet.size());
+    for (column, (counts, _)) in tally.columns().enumerate().take(kept.end).skip(kept.start) {
+        match has_many {
+            true => probabilities.extend(plain_probabilities(counts, problem)),
+            false => probabilities.extend(columns.probabilities(family, column)),
+        }
+    }
     let normalizer = match problem.site_model {
         SiteModel::One => 0.0,
         SiteModel::ZeroOrOne => totals.sequences * log(1.0 - model.share_of_sequences),
@@ -176,23 +178,27 @@ fn placement_evidence(tally: &Tally, scorer: &Scorer, problem: &Problem) -> f64 
                 - sites * log(totals.windows.max(1.0))
         }
     };
-    totals.log_partition - score * NATS_PER_UNIT - sites * scorer.log_odds + number_of_sites
+    totals.log_partition - score * NATS_PER_UNIT - sites * log(scorer.odds) + number_of_sites
 }
 
 /// The run of columns, of an allowed width, with the most evidence beyond what each must earn.
-fn best_edges(tally: &Tally, columns: &[Column], family: usize, problem: &Problem) -> Range<usize> {
+fn best_edges(tally: &Tally, columns: &Columns, family: usize, problem: &Problem) -> Range<usize> {
     let Strictness { toll, toll_a_site, width_power, .. } = problem.strictness;
     let mut sums = vec![0.0];
-    for (column, (counts, surplus)) in columns.iter().zip(tally.columns()) {
+    for (column, (counts, surplus)) in tally.columns().enumerate() {
         let missing = tally.sites - counts.iter().sum::<f64>();
         let cost = toll + toll_a_site * tally.sites + missing + surplus * NATS_PER_UNIT;
-        sums.push(sums[sums.len() - 1] + column.evidence[family] - cost);
+        sums.push(sums[column] + columns.evidence(family, column) - cost);
     }
-    let runs = problem.widths.clone().flat_map(|width| {
-        (0..(columns.len() + 1).saturating_sub(width)).map(move |start| start..start + width)
-    });
-    let discounts: Vec<_> = (0..sums.len()).map(|width| pow(width as f64, -width_power)).collect();
-    let worth = |run: &Range<usize>| (sums[run.end] - sums[run.start]) * discounts[run.len()];
-    let worths = runs.map(|run| (worth(&run), run));
-    worths.min_by(|a, b| b.0.total_cmp(&a.0)).expect("the present width is allowed").1
+    let (mut best, mut best_worth) = (0..0, f64::MIN);
+    for width in problem.widths.clone().take_while(|&width| width < sums.len()) {
+        let discount = pow(width as f64, -width_power);
+        for (start, (before, after)) in sums.iter().zip(&sums[width..]).enumerate() {
+            let worth = (after - before) * discount;
+            if worth > best_worth {
+                (best, best_worth) = (start..start + width, worth);
+            }
+        }
+    }
+    best
 }

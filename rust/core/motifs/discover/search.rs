@@ -7,20 +7,19 @@ use super::dataset::Dataset;
 use super::model::Model;
 use super::problem::Problem;
 use super::refine::{Candidate, evaluate, refine};
-use super::restarts::{Arena, Sampler};
+use super::restarts::Arena;
 use super::seeds::{Seed, Words, find_seeds};
-use super::significance::is_decisive;
 use crate::Result;
 
 /// Starting points are tried this many at a time.
 const ROUND: usize = 4;
 
-/// The widths that restarts take in turn.
-const LADDER: [usize; ROUND] = [8, 12, 17, 25];
+/// The widths that restarts take in turn. Each pair is about as much work as the other.
+const LADDER: [usize; ROUND] = [8, 25, 12, 17];
 
 /// The most rounds of restarts, and the estimated nanoseconds that they may take.
-pub const MOST_ROUNDS: usize = 16;
-const BUDGET: f64 = 3e7;
+const MOST_ROUNDS: usize = 16;
+const BUDGET: f64 = 2e7;
 
 /// A small set needs few rounds: three, and one more for each this many neurons.
 const NEURONS_A_ROUND: usize = 450;
@@ -49,29 +48,21 @@ const RIVAL: f64 = 0.1;
 /// How much higher the power of the width is for a motif that is cut to its core.
 const TO_THE_CORE: f64 = 0.12;
 
-/// The best motif, and what it took.
-pub struct Found {
-    pub best: Candidate,
-    /// The best evidence after each round of restarts.
-    pub history: Vec<f64>,
-}
-
-/// Searches with at most `most_rounds` rounds of restarts, and fewer if they are costly or agree.
-pub fn search(data: &Dataset, most_rounds: usize, seed: u64, problem: &Problem) -> Result<Found> {
+/// The motif with the most evidence that the starting points lead to.
+pub fn search(data: &Dataset, seed: u64, problem: &Problem) -> Result<Candidate> {
     let arena = Arena::new(data, problem)?;
     let mut candidates = Vec::new();
     if arena.is_whole {
         follow_words(Words::Short, &[1, ROUND], &mut candidates, data, problem)?;
     } else {
         follow_words(Words::Gapped, &[1, ROUND, ROUND, ROUND], &mut candidates, data, problem)?;
-        if !candidates.iter().any(is_decisive) {
+        if !candidates.iter().any(Candidate::is_clear) {
             follow_words(Words::Long, &[2], &mut candidates, data, problem)?;
         }
     }
-    let history = follow_restarts(&arena, most_rounds, seed, &mut candidates, data, problem)?;
+    follow_restarts(&arena, seed, &mut candidates, data, problem)?;
     let best = best_of(&candidates);
-    let best = if best.evidence > 0.0 { converge(best, data, problem)? } else { best.clone() };
-    Ok(Found { best, history })
+    if best.evidence > 0.0 { converge(best, data, problem) } else { Ok(best.clone()) }
 }
 
 /// The motif that the most over-represented word leads to.
@@ -107,7 +98,7 @@ fn follow_words(
     let seeds = find_seeds(words, data, problem)?;
     let (mut waiting, mut tried) = (seeds.iter(), Vec::<Model>::new());
     for &size in rounds {
-        let is_clear = candidates.iter().any(is_decisive);
+        let is_clear = candidates.iter().any(Candidate::is_clear);
         let might_rival =
             |seed: &&Seed| !is_clear || seed.surprise > RIVAL * seeds[0].surprise + 2.0;
         let mut round = Vec::new();
@@ -128,46 +119,49 @@ fn follow_words(
     Ok(())
 }
 
-/// Explores the results of restarts, and returns the best evidence after each round.
+/// Explores the results of restarts, for fewer rounds if they are costly or agree.
 fn follow_restarts(
     arena: &Arena,
-    most_rounds: usize,
     seed: u64,
     candidates: &mut Vec<Candidate>,
     data: &Dataset,
     problem: &Problem,
-) -> Result<Vec<f64>> {
+) -> Result<()> {
     let mut widths = LADDER.map(|width| problem.allowed_width(width)).to_vec();
     widths.dedup();
     let sweep_cost = arena.sweep_cost(widths.iter().sum::<usize>() / widths.len());
-    let new_sampler = |width| Sampler::new(arena, width, problem);
-    let samplers = problem.runtime.map(widths, 10.0 * sweep_cost, new_sampler)?;
-    let is_clear = !arena.is_whole && candidates.iter().any(is_decisive);
+    let landscapes = problem.runtime.map(widths, 20.0 * sweep_cost, |w| Ok(arena.landscape(w)))?;
+    let is_clear = !arena.is_whole && candidates.iter().any(Candidate::is_clear);
     let (neurons, neurons_a_piece) = arena.neurons();
     let sweeps = if is_clear { 0 } else { neurons_a_piece / 2 }.clamp(FEWEST_SWEEPS, MOST_SWEEPS);
     let cost = sweeps as f64 * sweep_cost + 1e5;
     let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
+    // Restarts run faster in step, and give the same results however they are grouped.
+    let together = ROUND >> problem.runtime.threads_for(ROUND as f64 * cost).min(ROUND).ilog2();
     let mut history = Vec::new();
-    for round in 0..affordable.min(3 + neurons / NEURONS_A_ROUND).clamp(1, most_rounds) {
-        let follow = |restart: usize| {
-            let sampler = &samplers[restart % samplers.len()];
-            let start = sampler.run(sweeps, seed, restart as u64, problem)?;
-            if is_clear {
-                return glance(&start, best_of(candidates), data, problem);
-            }
-            explore(&start, f64::MAX, data, problem)
+    for round in 0..affordable.min(3 + neurons / NEURONS_A_ROUND).clamp(1, MOST_ROUNDS) {
+        let follow = |first: usize| {
+            let starts = arena.run(first..first + together, &landscapes, sweeps, seed, problem)?;
+            problem.runtime.map(starts, 5.0 * data.letters() as f64 + 3e4, |start| match is_clear {
+                true => glance(&start, best_of(candidates), data, problem),
+                false => explore(&start, f64::MAX, data, problem),
+            })
         };
-        candidates.extend(problem.runtime.map(round * ROUND..(round + 1) * ROUND, cost, follow)?);
+        let firsts = (round * ROUND..(round + 1) * ROUND).step_by(together);
+        let found = problem.runtime.map(firsts, together as f64 * cost, follow)?;
+        candidates.extend(found.into_iter().flatten());
         history.push(best_of(candidates).evidence);
         if is_settled(candidates, &history, problem) {
             break;
         }
     }
-    Ok(history)
+    Ok(())
 }
 
 /// Whether more restarts are unlikely to matter: the best motif is at least nearly as likely as
 /// none, and it has been reached twice or has stood for three rounds.
+///
+/// `history` is the best evidence after each round.
 fn is_settled(candidates: &[Candidate], history: &[f64], problem: &Problem) -> bool {
     let best = best_of(candidates);
     let is_close = |evidence: f64| evidence > 0.97 * best.evidence - 2.0;

@@ -4,6 +4,8 @@
 
 use std::ops::RangeInclusive;
 
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
 use libm::{exp, log};
 
 use super::dataset::{Chunk, Dataset, NATS_PER_UNIT};
@@ -12,7 +14,7 @@ use super::problem::Problem;
 use crate::{Result, memory};
 
 /// Letters encoded at a time.
-const PIECE: usize = 1 << 14;
+const PIECE: usize = 1 << 11;
 
 /// Words with gaps are many, so they are counted in a sample of about this many letters.
 const GAPPED_SAMPLE: usize = 200_000;
@@ -29,7 +31,8 @@ const KEPT: usize = 60;
 /// Chance alone gives about a thousand words more surprising than this.
 const DULL: f64 = -9.0;
 
-const NO_WORD: u16 = u16::MAX;
+/// Stands for a word with an unknown letter, and is above any other.
+const NO_WORD: u32 = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Shape {
@@ -89,7 +92,9 @@ pub fn find_seeds(words: Words, data: &Dataset, problem: &Problem) -> Result<Vec
 fn shapes(words: Words, is_nucleic: bool, letters: usize) -> Vec<Shape> {
     // The lengths of the two parts, and the gaps between them.
     let kinds = match (words, is_nucleic) {
+        (Words::Short, true) if letters < 2000 => vec![(3, 3, 0..=0)],
         (Words::Short, true) => vec![(4, 4, 0..=0), (3, 3, 0..=0)],
+        (Words::Short, false) if letters < 5000 => vec![(2, 1, 0..=0)],
         (Words::Short, false) => vec![(2, 2, 0..=0), (2, 1, 0..=0)],
         (Words::Gapped, true) => vec![(4, 4, 0..=0), (3, 3, 0..=16)],
         (Words::Gapped, false) => vec![(2, 2, 0..=0), (2, 1, 0..=4), (1, 1, 1..=7)],
@@ -163,7 +168,9 @@ fn count_words(
         for chunk in chunks {
             for start in (0..chunk.surplus.len()).step_by(PIECE) {
                 problem.runtime.check()?;
-                count_piece(shape, chunk, start, passed, &mut table);
+                dispatch!(problem.runtime.simd(), simd => {
+                    count_piece(simd, shape, chunk, start, passed, &mut table)
+                });
             }
             passed += chunk.surplus.len() as u32;
         }
@@ -179,37 +186,48 @@ fn count_words(
 }
 
 /// Counts the words that start in the piece from `start`, in a chunk that follows `passed` codes.
-fn count_piece(shape: Shape, chunk: &Chunk, start: usize, passed: u32, table: &mut [Occurrences]) {
+#[simd]
+fn count_piece<S: Simd>(
+    _: S,
+    shape: Shape,
+    chunk: &Chunk,
+    start: usize,
+    passed: u32,
+    table: &mut [Occurrences],
+) {
     let (codes, size) = (chunk.sequences.flat(), chunk.sequences.alphabet().size());
-    let codes = &codes[start..codes.len().min(start + PIECE + shape.span())];
-    let right_start = shape.left + shape.gap;
-    let lefts = encode(codes, shape.left, size as u8);
-    let rights = encode(codes.get(right_start..).unwrap_or_default(), shape.right, size as u8);
-    let right_words = size.pow(shape.right as u32);
-    for (at, (&left, &right)) in (start..start + PIECE).zip(lefts.iter().zip(&rights)) {
-        if left == NO_WORD || right == NO_WORD {
-            continue;
+    let count = PIECE.min(codes.len().saturating_sub(start + shape.span()));
+    if count == 0 {
+        return;
+    }
+    let (mut words, mut surplus) = ([0; PIECE], [0_i16; PIECE]);
+    let (words, surplus) = (&mut words[..count], &mut surplus[..count]);
+    for (first, length) in [(start, shape.left), (start + shape.left + shape.gap, shape.right)] {
+        for at in first..first + length {
+            append_letters(words, &codes[at..], size as u8);
         }
-        let entry = &mut table[usize::from(left) * right_words + usize::from(right)];
-        let counts = passed + at as u32 >= entry.next;
-        let surplus = chunk.surplus_of(at..at + shape.left)
-            + chunk.surplus_of(at + right_start..at + shape.span());
-        entry.count += u32::from(counts);
-        entry.surplus += f32::from(surplus * i16::from(counts));
-        entry.next = passed + at as u32 + TOO_CLOSE;
+        let bounds = chunk.surplus[first..].iter().zip(&chunk.surplus[first + length..]);
+        for (surplus, (&before, &after)) in surplus.iter_mut().zip(bounds) {
+            *surplus = surplus.wrapping_add(after.wrapping_sub(before));
+        }
+    }
+    for (at, (&word, &surplus)) in (passed + start as u32..).zip(words.iter().zip(&*surplus)) {
+        if let Some(entry) = table.get_mut(word as usize) {
+            let counts = at >= entry.next;
+            entry.count += u32::from(counts);
+            entry.surplus += f32::from(surplus * i16::from(counts));
+            entry.next = at + TOO_CLOSE;
+        }
     }
 }
 
-/// The word of `length` letters at each offset, as a number in base `size`.
-fn encode(codes: &[u8], length: usize, size: u8) -> Vec<u16> {
-    let mut words = vec![0_u16; (codes.len() + 1).saturating_sub(length)];
-    for skip in 0..length.min(codes.len()) {
-        for (word, &code) in words.iter_mut().zip(&codes[skip..]) {
-            let longer = word.wrapping_mul(u16::from(size)).wrapping_add(u16::from(code));
-            *word = if (code == size) | (*word == NO_WORD) { NO_WORD } else { longer };
-        }
+/// Makes each word, a number in base `size`, one letter longer.
+#[inline(always)]
+fn append_letters(words: &mut [u32], codes: &[u8], size: u8) {
+    for (word, &code) in words.iter_mut().zip(codes) {
+        let digit = if code == size { NO_WORD } else { u32::from(code) };
+        *word = (*word * u32::from(size) + digit).min(NO_WORD);
     }
-    words
 }
 
 /// The best words by a Poisson likelihood ratio.
@@ -222,14 +240,14 @@ fn rank_words(
     stride: usize,
     problem: &Problem,
 ) -> Result<Vec<Seed>> {
-    let total: f64 = table.iter().map(|entry| f64::from(entry.count)).sum();
+    let total = f64::from(table.iter().map(|entry| entry.count).sum::<u32>());
+    let log_words = log(table.len() as f64);
     let mut seeds = Vec::new();
-    for (word, own) in table.iter().enumerate() {
-        if word % (1 << 16) == 0 {
+    for (seen, (word, own)) in
+        table.iter().enumerate().filter(|(_, own)| own.count >= 2).enumerate()
+    {
+        if seen % (1 << 16) == 0 {
             problem.runtime.check()?;
-        }
-        if own.count < 2 {
-            continue;
         }
         let mirror = match problem.both_strands {
             true => shape.letters(word, problem).fold(0, |mirror, base| mirror * 4 + 3 - base),
@@ -245,7 +263,7 @@ fn rank_words(
         let expected = total * plain * exp(surplus) * if mirror == word { 1.0 } else { 2.0 };
         let excess = count - expected;
         if excess > 2.0 * expected.sqrt() {
-            let surprise = count * log(count / expected) - excess - log(table.len() as f64);
+            let surprise = count * log(count / expected) - excess - log_words;
             if surprise > DULL {
                 seeds.push(Seed { shape, word, surprise, excess: excess * stride as f64 });
             }

@@ -1,17 +1,18 @@
 //! Finding motifs one after another: search, test, polish, report, erase.
 
+use std::f64::consts::LN_2;
+
 use rand::RngExt;
 
 use super::dataset::{Dataset, NullModel};
+use super::enrichment::is_enriched;
 use super::model::Model;
 use super::problem::Problem;
 use super::redundancy::repeated_stretches;
 use super::refine::{Candidate, evaluate};
 use super::repeats::without_repeats;
-use super::search::{self, MOST_ROUNDS};
-use super::significance::{self, is_decisive};
-use super::sites::{call_sites, count_sites, suspected_sites};
-use super::{Discovery, Motif, Options, SiteModel};
+use super::sites::{call_sites, suspected_sites};
+use super::{Discovery, Motif, Options, SiteModel, search, significance};
 use crate::motifs::alignment::{REPORTED_PSEUDOCOUNTS, smoothed};
 use crate::motifs::alphabet::Strand;
 use crate::motifs::sequences::{Sequences, Site};
@@ -23,11 +24,8 @@ const SAME: f64 = 0.85;
 /// How many motifs may be set aside, as repeats or as common in the control, for each one wanted.
 const SET_ASIDE: usize = 3;
 
-/// A motif is enriched if it is this much commoner than in the control and that is no accident,
-/// or if it is so much commoner that a small control need not prove it.
-const ENRICHED: f64 = 1.2;
-const ENRICHED_DEVIATIONS: f64 = 3.0;
-const PLAINLY_ENRICHED: f64 = 4.0;
+/// In larger sets a motif is seldom faint only because its sites are evenly spread.
+const MOST_LETTERS_SEARCHED_TWICE: usize = 50_000;
 
 /// Repeats lend a motif less evidence than this, in nats a site.
 const MOST_LENT: f64 = 3.0;
@@ -50,6 +48,8 @@ pub struct Session<'a> {
     unexplained: Dataset,
     /// The control less every suspected site.
     control: Option<Dataset>,
+    /// How many sequences can hold a site once the copies are hidden.
+    independent: usize,
     null: NullModel,
     discovery: Discovery,
 }
@@ -76,6 +76,8 @@ impl<'a> Session<'a> {
             unexplained = unexplained.cut(runtime)?;
             control = control.map(|control| control.cut(runtime)).transpose()?;
         }
+        let independent =
+            unexplained.count - unexplained.without_windows(narrowest, runtime)?.len();
         let null = fit_null(&unexplained, control.as_ref(), options, runtime)?;
         let discovery = Discovery {
             background: null.frequencies.clone(),
@@ -83,7 +85,7 @@ impl<'a> Session<'a> {
             redundant: redundant.len(),
             ..Discovery::default()
         };
-        Ok(Self { options, runtime, input, unexplained, control, null, discovery })
+        Ok(Self { options, runtime, input, unexplained, control, independent, null, discovery })
     }
 
     pub fn run(mut self) -> Result<Discovery> {
@@ -92,9 +94,9 @@ impl<'a> Session<'a> {
         let mut in_the_control = Vec::new();
         self.runtime.expect(wanted as u64);
         for _ in 0..wanted.saturating_mul(SET_ASIDE + 1) {
-            let Some((best, log10_pvalue)) = self.find_significant(seeds.random())? else { break };
-            let is_enriched = self.is_enriched(&best.model)?;
-            let is_faint = !is_decisive(&best);
+            let Some(best) = self.find_significant(seeds.random())? else { break };
+            let log10_pvalue = self.log10_pvalue(&best);
+            let (is_enriched, is_faint) = (self.is_enriched(&best.model)?, !best.is_clear());
             let model = if is_faint { best.model } else { self.polish(&best)? };
             let is_new =
                 models.iter().all(|old| old.holds(&model, self.options.both_strands) < SAME);
@@ -125,30 +127,44 @@ impl<'a> Session<'a> {
         Problem::new(self.input.alphabet(), self.options, &self.null.frequencies, self.runtime)
     }
 
-    /// The best motif that is left, and its log10 p-value, if that is low enough.
-    fn find_significant(&mut self, seed: u64) -> Result<Option<(Candidate, f64)>> {
+    fn log10_pvalue(&self, best: &Candidate) -> f64 {
+        significance::log10_pvalue(best.evidence, self.independent, &self.options.widths)
+    }
+
+    /// The best motif that is left, if its p-value is low enough.
+    fn find_significant(&mut self, seed: u64) -> Result<Option<Candidate>> {
         match self.search_and_test(seed)? {
-            Some((best, _)) if self.hide_repeats_behind(&best)? => self.search_and_test(seed),
+            Some(best) if self.hide_repeats_behind(&best)? => self.search_and_test(seed),
             found => Ok(found),
         }
     }
 
-    fn search_and_test(&mut self, seed: u64) -> Result<Option<(Candidate, f64)>> {
+    fn search_and_test(&mut self, seed: u64) -> Result<Option<Candidate>> {
         let log_likelihood = self.unexplained.set_null(&self.null, self.runtime)?;
-        let problem = self.problem();
-        let mut found = search::search(&self.unexplained, MOST_ROUNDS, seed, &problem)?;
-        if !is_decisive(&found.best)
-            && let Some(absorbed) = self.find_absorbed(log_likelihood)?
-        {
-            found.best = absorbed;
+        let mut best = search::search(&self.unexplained, seed, &self.problem())?;
+        if !best.is_clear() {
+            best = match self.find_absorbed(log_likelihood)? {
+                Some(absorbed) => absorbed,
+                None => self.or_evenly_spread(best, seed)?,
+            };
         }
-        if found.best.sites == 0.0 {
-            return Ok(None);
+        let is_significant = self.log10_pvalue(&best) <= libm::log10(self.options.max_pvalue);
+        Ok((is_significant && best.sites > 0.0).then_some(best))
+    }
+
+    /// Where sites may be any in number, the best motif with at most one a sequence if it is better.
+    ///
+    /// Sites that fall anywhere would seldom fall once in each sequence, which costs such a motif
+    /// up to a nat a site. The second search counts as half of the prior.
+    fn or_evenly_spread(&self, best: Candidate, seed: u64) -> Result<Candidate> {
+        let is_small = self.unexplained.letters() <= MOST_LETTERS_SEARCHED_TWICE;
+        if self.options.site_model != SiteModel::AnyNumber || !is_small || self.independent < 2 {
+            return Ok(best);
         }
-        let log10_pvalue =
-            significance::log10_pvalue(&found, &self.unexplained, &self.null, seed, &problem)?;
-        let is_significant = log10_pvalue <= libm::log10(self.options.max_pvalue);
-        Ok(is_significant.then_some((found.best, log10_pvalue)))
+        let problem = Problem { site_model: SiteModel::ZeroOrOne, ..self.problem() };
+        let mut even = search::search(&self.unexplained, seed, &problem)?;
+        even.evidence -= LN_2;
+        Ok(if even.evidence > best.evidence { even } else { best })
     }
 
     /// Hides the simple repeats if a motif owes its evidence to their mark on the background.
@@ -189,7 +205,7 @@ impl<'a> Session<'a> {
         let best = search::follow_best_word(&data, &self.problem())?;
         let best =
             best.map(|best| Candidate { evidence: best.evidence - handicap.max(0.0), ..best });
-        let best = best.filter(is_decisive);
+        let best = best.filter(Candidate::is_clear);
         if best.is_some() {
             (self.null, self.unexplained) = (plain, data);
         }
@@ -201,14 +217,7 @@ impl<'a> Session<'a> {
         let problem = self.problem();
         let Some(control) = &mut self.control else { return Ok(true) };
         control.set_null(&self.null, self.runtime)?;
-        let (sites, windows) = count_sites(model, &self.unexplained, &problem)?;
-        let (control_sites, control_windows) = count_sites(model, control, &problem)?;
-        let (total, share) = (sites + control_sites, windows / (windows + control_windows));
-        let deviations = (sites - total * share) / (total * share * (1.0 - share)).sqrt();
-        let ratio = (sites / windows) / (control_sites / control_windows);
-        Ok(control_sites == 0.0
-            || ratio > PLAINLY_ENRICHED
-            || (ratio > ENRICHED && deviations > ENRICHED_DEVIATIONS))
+        is_enriched(model, &self.unexplained, control, &problem)
     }
 
     /// The last fit of a motif that is known to be real.

@@ -3,7 +3,7 @@
 use super::SiteModel;
 use super::dataset::Dataset;
 use super::model::Model;
-use super::posterior::{Hit, Scorer, Scratch};
+use super::posterior::{Hit, Scorer, Scratch, expected_sites};
 use super::problem::Problem;
 use crate::motifs::sequences::Site;
 use crate::{Result, memory};
@@ -73,7 +73,7 @@ fn find_peaks(
     let (runtime, cost) = (problem.runtime, data.cost_a_chunk(2.0));
     let parts = runtime.map_with(&data.chunks, cost, Scratch::default, |scratch, chunk| {
         let windows = scorer.score(chunk, scratch, runtime)?.windows;
-        let sites: f64 = scratch.hits.iter().map(|hit| hit.probability).sum();
+        let sites = expected_sites(&scratch.hits);
         let mut peaks = Vec::new();
         let width = model.width() as u32;
         let are_rivals =
@@ -99,7 +99,7 @@ fn pick_peaks(hits: &[Hit], first_sequence: usize, width: u32, most: usize, peak
         let sequence = first_sequence + hit.sequence as usize;
         let site = Site { sequence, start: hit.start as usize, strand: hit.strand };
         let near = &hits[within(hit.start, width / 2)];
-        Peak { site, confidence: near.iter().map(|hit| hit.probability).sum() }
+        Peak { site, confidence: expected_sites(near) }
     };
     let likelier = |a: &usize, b: &usize| hits[*b].probability.total_cmp(&hits[*a].probability);
     if most == 1 || hits[hits.len() - 1].start < hits[0].start + width {

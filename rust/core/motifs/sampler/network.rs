@@ -5,9 +5,9 @@ use fearless_simd_macros::simd;
 
 use super::Options;
 use super::neurons::Neurons;
-use crate::motifs::alignment::{Alignment, Gains, Positions, count_letters, random_positions};
+use crate::motifs::alignment::{Alignment, Positions, count_letters, random_positions};
 use crate::motifs::background::Background;
-use crate::motifs::matrix::{BLOCK, padded_len};
+use crate::motifs::matrix::{BLOCK, MAX_SCORE, ScoringMatrix, padded_len};
 use crate::motifs::sequences::Sequences;
 use crate::{Result, Runtime, ensure, memory, random};
 
@@ -22,7 +22,7 @@ pub(super) struct Network<'a> {
     sequences: &'a Sequences,
     options: &'a Options,
     runtime: &'a Runtime,
-    gains: Gains,
+    gains: Vec<i16>,
     neurons: Neurons,
     pub(super) background: Vec<f64>,
     /// The first neuron of each sequence, and the number of neurons.
@@ -40,7 +40,9 @@ pub(super) struct Restart {
 
 /// What one run changes.
 struct Chain<'a> {
-    alignment: Alignment<'a>,
+    alignment: Alignment<'a, i16>,
+    /// The gain of each letter at each position, with the lifted sequence left out.
+    matrix: ScoringMatrix,
     refractory: Vec<f32>,
     scores: Vec<i16>,
     unchecked_work: usize,
@@ -63,12 +65,8 @@ impl<'a> Network<'a> {
             first_neurons[index + 1] = first_neurons[index] + neurons;
         }
         let background = Background::fit(&[sequences], Some(0), runtime)?.frequencies(false);
-        let h = |count: f64| count * libm::log2(count.max(1.0));
-        // Dividing by the number of sites changes every window alike, and centres the scores on 0.
-        let gains = Gains::new(sequences.alphabet(), sites, width, |count, letter| {
-            h(count + 1.0) - h(count) - libm::log2(sites as f64 * background[letter])
-        })?;
-        let neurons = Neurons::new(&options.dynamics, sites, width, gains.units_per_bit);
+        let (gains, units_per_bit) = tabulate_gains(sites, width, &background)?;
+        let neurons = Neurons::new(&options.dynamics, sites, width, units_per_bit);
         Ok(Self { sequences, options, runtime, gains, neurons, background, first_neurons })
     }
 
@@ -116,8 +114,12 @@ impl<'a> Network<'a> {
     ) -> Result<(Positions, f64)> {
         let longest = self.first_neurons.windows(2).map(|pair| pair[1] - pair[0]).max();
         let at_rest = self.options.dynamics.theta as f32;
+        let (sequences, width) = (self.sequences, self.options.width);
+        let mut matrix = ScoringMatrix::from_fn(sequences.alphabet(), width, |_, _| 0);
+        let set = |column, letter, gain| matrix.set(column, letter, gain);
         let mut chain = Chain {
-            alignment: Alignment::new(self.sequences, self.options.width, &self.gains, start)?,
+            alignment: Alignment::new(sequences, width, &self.gains, start, set)?,
+            matrix,
             refractory: memory::filled(at_rest, self.neuron_count(), "the neurons")?,
             scores: memory::zeroed(longest.unwrap_or(0), "the neurons")?,
             unchecked_work: 0,
@@ -128,11 +130,10 @@ impl<'a> Network<'a> {
             let spikes = &mut trains[sweep * row_length..][..row_length];
             dispatch!(self.runtime.simd(), simd => take_turns(simd, self, &mut chain, spikes))?;
             chain.unreported_sweeps += progress;
-            let (deficit, rise) = chain.alignment.deficit_and_rise();
-            total_height += (rise - deficit) as f64;
+            total_height += chain.alignment.height_and_peak().0 as f64;
         }
         self.runtime.advance(chain.unreported_sweeps)?;
-        let unrest = chain.alignment.deficit_and_rise().1 as f64 - total_height / sweeps as f64;
+        let unrest = chain.alignment.height_and_peak().1 as f64 - total_height / sweeps as f64;
         Ok((chain.alignment.into_best_positions(), unrest))
     }
 
@@ -167,6 +168,24 @@ impl<'a> Network<'a> {
     }
 }
 
+/// The gains for up to this many sites, as `Alignment` takes them, and their units in a bit.
+///
+/// The unit is the finest that keeps the sum over `width` columns in the kernel's range.
+fn tabulate_gains(sites: usize, width: usize, background: &[f64]) -> Result<(Vec<i16>, f64)> {
+    let h = |count: usize| count as f64 * libm::log2(count.max(1) as f64);
+    // Dividing by the number of sites changes every window alike, and centres the scores on 0.
+    let costs: Vec<f64> = background.iter().map(|p| libm::log2(sites as f64 * p)).collect();
+    let row = |count: usize| {
+        let rise = h(count + 1) - h(count);
+        costs.iter().map(move |cost| rise - cost)
+    };
+    let extreme = row(0).chain(row(sites)).map(f64::abs).fold(1.0, f64::max);
+    let units_per_bit = (MAX_SCORE as usize / width) as f64 / extreme;
+    let mut gains = memory::reserved((sites + 1) * background.len(), "the table of gains")?;
+    gains.extend((0..=sites).flat_map(row).map(|bits| (bits * units_per_bit).round() as i16));
+    Ok((gains, units_per_bit))
+}
+
 /// One sweep: steps 2 and 3 of the paper for each sequence.
 #[simd]
 fn take_turns<S: Simd>(
@@ -177,15 +196,15 @@ fn take_turns<S: Simd>(
 ) -> Result<()> {
     let (sequences, width) = (network.sequences, network.options.width);
     for (index, neurons) in network.first_neurons.windows(2).enumerate() {
-        let Some(current) = chain.alignment.lift(index) else { continue };
+        let set = |column, letter, gain| chain.matrix.set(column, letter, gain);
+        let Some(current) = chain.alignment.lift(index, set) else { continue };
         let (codes, windows) = (sequences.padded(index), sequences.window_count(index, width));
-        let scores =
-            chain.alignment.matrix().score_windows(simd, codes, windows, &mut chain.scores);
+        let scores = chain.matrix.score_windows(simd, codes, windows, &mut chain.scores);
         let refractory = &mut chain.refractory[neurons[0]..neurons[1]];
         let spikes = spikes.get_mut(neurons[0] / BLOCK..neurons[1] / BLOCK).unwrap_or_default();
         let winner = network.neurons.update(simd, scores, scores[current], refractory, spikes);
-        let next = winner.unwrap_or(current);
-        chain.alignment.place(index, next, i32::from(scores[next] - scores[current]));
+        let set = |column, letter, gain| chain.matrix.set(column, letter, gain);
+        chain.alignment.place(index, winner.unwrap_or(current), 0, set);
 
         chain.unchecked_work += scores.len() * width;
         if chain.unchecked_work > CHECK_INTERVAL {

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Dynamics;
 use super::winner::Winner;
+use crate::motifs::lanes::exp2;
 use crate::motifs::matrix::{BLOCK, MAX_SCORE};
 
 /// Beyond this exponent an output is 0 or 1 to nine places. Stopping there avoids subnormals.
@@ -96,20 +97,4 @@ impl Neurons {
         let exponent = (state * self.steepness).max(-SATURATION).min(SATURATION);
         S::f32s::splat(simd, 1.0) / (exp2(simd, exponent) + 1.0)
     }
-}
-
-/// 2^x to a relative error of 4e-6, by operations that round alike on every processor.
-#[inline(always)]
-fn exp2<S: Simd>(simd: S, exponent: S::f32s) -> S::f32s {
-    /// Adding this rounds to an integer and leaves that integer in the low bits.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
-    const TAYLOR: [f32; 5] =
-        [0.009_618_129, 0.055_504_11, 0.240_226_5, std::f32::consts::LN_2, 1.0];
-    let rounded = exponent + ROUNDER;
-    let fraction = exponent - (rounded - ROUNDER);
-    let mut power = S::f32s::splat(simd, 0.001_333_355_8);
-    for coefficient in TAYLOR {
-        power = power * fraction + coefficient;
-    }
-    S::f32s::from_bits(power.to_bits() + (rounded.to_bits() << 23))
 }
