@@ -1,4 +1,7 @@
-"""MEME, STREME and yamtk, run as programs when they are on PATH."""
+"""MEME, STREME and yamtk, run as programs when they are on PATH.
+
+Each takes the path of a FASTA file and those options of `discover` that it has a word for.
+"""
 
 import contextlib
 import re
@@ -19,26 +22,28 @@ def fasta_file(sequences):
         yield path
 
 
-def meme(path, width, *, site_model="zoops", strands="both", protein=False, motifs=1):
+def meme(path, *, alphabet="dna", max_motifs=1, width=None, site_model="zoops", strands="both"):
     """MEME's text output. Without a width it searches its default range."""
-    words = ["-protein" if protein else "-dna", "-mod", site_model, "-nmotifs", motifs]
-    words += ["-revcomp"] * (strands == "both" and not protein) + (["-w", width] if width else [])
+    words = [f"-{alphabet}", "-mod", site_model, "-nmotifs", max_motifs]
+    words += ["-revcomp"] * (strands == "both" and alphabet == "dna")
+    words += ["-w", width] if width else []
     return _run("meme", path, *words, "-text", "-nostatus", "-brief", 10**6)
 
 
-def meme_on(path, planted):
-    """MEME on a planted set, told its width and what spinsift is told."""
-    is_protein = not set(planted.sequences[0]) <= set("ACGT")
-    return meme(path, protein=is_protein, **{"width": planted.width} | planted.options)
+def streme(path, *, alphabet="dna", max_motifs=1, control=None, **_):
+    words = [f"--{alphabet}", "--nmotifs", max_motifs] + (["--n", control] if control else [])
+    return _run("streme", "--p", path, *words, "--text", "--verbosity", 1)
 
 
-def streme(path, *, protein=False, motifs=1):
-    alphabet = "--protein" if protein else "--dna"
-    return _run("streme", "--p", path, alphabet, "--nmotifs", motifs, "--text", "--verbosity", 1)
+def yamtk(path, *, alphabet="dna", max_motifs=1, control=None, **_):
+    if alphabet == "protein":
+        raise Unavailable("yamtk takes no protein")
+    words = ["-N", max_motifs, "-K", 20, "-s", 1] + ["-R"] * (alphabet == "rna")
+    words += ["-n", control] if control else []
+    return _run("yamtk", "me", "-i", path, *words, "-o", "/dev/null", "-O", "-")
 
 
-def yamtk(path):
-    return _run("yamtk", "me", "-i", path, "-N", 1, "-K", 20, "-s", 1, "-o", "/dev/null", "-O", "-")
+PROGRAMS = {"MEME": meme, "STREME": streme, "yamtk": yamtk}
 
 
 def first_matrix(output):

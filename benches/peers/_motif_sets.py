@@ -11,7 +11,7 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from benches.peers.harness import data
 
-DNA, PROTEIN = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
+DNA, RNA, PROTEIN = "ACGT", "ACGU", "ACDEFGHIKLMNPQRSTVWY"
 
 
 @dataclass
@@ -124,7 +124,28 @@ def weak_protein(rng):
     matrix = np.full((12, 20), 0.45 / 20)
     for column in matrix:
         column[rng.permutation(20)[:2]] += [0.385, 0.165]
-    return plant(draw_sites(matrix, 20, rng), 20, 300, PROTEIN, rng, width=12, site_model="oops")
+    options = {"alphabet": "protein", "width": 12, "site_model": "oops"}
+    return plant(draw_sites(matrix, 20, rng), 20, 300, PROTEIN, rng, **options)
+
+
+def uniform(count, length, letters, rng):
+    return as_text(rng.integers(len(letters), size=(count, length), dtype=np.uint8), letters)
+
+
+def invented(count, length, letters, motifs, rng):
+    """Uniform sequences with sites of new motifs, each given as (width, number of sites).
+
+    Each column puts 70 to 98% on one letter. A sequence has a second site only once all have one.
+    """
+    codes = rng.integers(len(letters), size=(count, length), dtype=np.uint8)
+    for width, sites in motifs:
+        strengths = rng.uniform(0.7, 0.98, (width, 1))
+        matrix = strengths * np.eye(len(letters))[rng.integers(len(letters), size=width)]
+        matrix += (1 - strengths) / len(letters)
+        holders = np.resize(rng.permutation(count), (sites, 1))
+        starts = rng.integers(length - width + 1, size=(sites, 1))
+        codes[holders, starts + np.arange(width)] = draw_sites(matrix, sites, rng)
+    return as_text(codes, letters)
 
 
 def peaks(factor, count, length, share, rng):

@@ -5,6 +5,8 @@ Run ``python -m benches.quality.motifs [PART ...]``. MEME and STREME are compare
 
 import argparse
 import warnings
+from functools import partial
+from itertools import product
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -26,6 +28,14 @@ REAL_SETS = {
     "farntrans5": [],
     "Klf1": ["KLF1", "GATA1"],
 }
+
+F1_HEADER = "set", "instances", "F1", "solved", "and significant", "MEME F1", "MEME solved"
+
+# Chance does best in small sets.
+SHAPES = [
+    ("dna", 2, 40), ("dna", 6, 70), ("rna", 14, 40), ("dna", 30, 30),
+    ("protein", 2, 100), ("protein", 6, 150), ("protein", 16, 60),
+]  # fmt: skip
 
 
 def sampler(options):
@@ -83,21 +93,17 @@ def chip(options):
 
 def planted(options):
     """Site F1 on small planted sets."""
+    header(*F1_HEADER)
     compare_f1("(15,4)", sets.fifteen_four, 50, options)
-    compare_f1("weak protein", sets.weak_protein, 50, options, first=False)
-    compare_f1(
-        "50 x 200, CTCF in half",
-        lambda rng: sets.peaks("CTCF", 50, 200, 0.5, rng),
-        20,
-        options,
-        first=False,
-    )
+    compare_f1("weak protein", sets.weak_protein, 50, options)
+    compare_f1("50 x 200, CTCF in half", partial(sets.peaks, "CTCF", 50, 200, 0.5), 20, options)
 
 
 def large(options):
     """Site F1 on large planted sets. MEME takes about a minute on each."""
-    for index, (name, make) in enumerate(sets.LARGE_PLANTED.items()):
-        compare_f1(name, make, 1, options, first=index == 0)
+    header(*F1_HEADER)
+    for name, make in sets.LARGE_PLANTED.items():
+        compare_f1(name, make, options.large_sets, options)
 
 
 def null(options):
@@ -107,9 +113,7 @@ def null(options):
         text for name in ("hth_surrogate", "farntrans5") for text in sets.real(f"{name}.fa")
     ]
     kinds = {
-        "uniform DNA": lambda n, length, rng: sets.as_text(
-            rng.integers(4, size=(n, length)), sets.DNA
-        ),
+        "uniform DNA": lambda n, length, rng: sets.uniform(n, length, sets.DNA, rng),
         "dinucleotide-shuffled promoters": lambda n, length, rng: [
             sets.dinucleotide_shuffled(promoters[at][-length:], rng)
             for at in rng.permutation(1000)[:n]
@@ -123,14 +127,35 @@ def null(options):
         rng, found = np.random.default_rng(options.seed), []
         for count in np.geomspace(10, 1000, options.null_sets).round().astype(int):
             sequences = make(count, rng.choice([100, 200, 500]), rng)
-            found.append(bool(discover(sequences, max_motifs=1, n_jobs=1, random_state=rng)))
+            found.append(has_motif(sequences, random_state=rng))
         shares = [f"{np.mean(part):.1%}" for part in [found, *np.array_split(found, 3)]]
         row(name, len(found), *shares)
 
 
-def compare_f1(name, make, instances, options, *, first=True):
-    if first:
-        header("set", "instances", "F1", "solved", "and significant", "MEME F1", "MEME solved")
+def calibration(options):
+    """How many uniform sets of each shape yield a motif at the default threshold."""
+    rng, widths = np.random.default_rng(options.seed), [None, 3, 6, 10, 25]
+    header("sets", "site model", *(f"width {width or 'found'}" for width in widths))
+    for (kind, count, length), site_model in product(SHAPES, ["oops", "zoops", "anr"]):
+        letters = sets.PROTEIN if kind == "protein" else sets.DNA
+        settings = {"alphabet": kind, "site_model": site_model, "random_state": rng}
+        shares = [
+            np.mean(
+                [
+                    has_motif(sets.uniform(count, length, letters, rng), width=width, **settings)
+                    for _ in range(options.null_sets // 5)
+                ]
+            )
+            for width in widths
+        ]
+        row(f"{count} x {length} {kind}", site_model, *(f"{share:.1%}" for share in shares))
+
+
+def has_motif(sequences, **options):
+    return bool(discover(sequences, max_motifs=1, n_jobs=1, **options))
+
+
+def compare_f1(name, make, instances, options):
     ours, significant, theirs = [], [], []
     for seed in range(options.seed, options.seed + instances):
         instance = make(np.random.default_rng(seed))
@@ -139,7 +164,7 @@ def compare_f1(name, make, instances, options, *, first=True):
         significant.append(ours[-1] >= 0.5 and motif.log10_pvalue <= np.log10(0.05))
         theirs.append(optional(meme_f1, instance))
     figures = [np.mean(ours), np.mean(np.array(ours) >= 0.5), np.mean(significant)]
-    figures += [np.mean(theirs), np.mean(np.array(theirs) >= 0.5) + 0 * np.mean(theirs)]
+    figures += [np.mean(theirs), np.mean(np.heaviside(np.subtract(theirs, 0.5), 1))]
     row(name, instances, *(f"{figure:.3f}" for figure in figures))
 
 
@@ -150,7 +175,8 @@ def our_spans(instance, seed):
 
 def meme_f1(instance):
     with finders.fasta_file(instance.sequences) as path:
-        return instance.f1(finders.meme_spans(finders.meme_on(path, instance)))
+        output = finders.meme(path, **{"width": instance.width} | instance.options)
+    return instance.f1(finders.meme_spans(output))
 
 
 def streme_correlation(sequences, reference):
@@ -172,11 +198,14 @@ def header(*names):
 
 
 def main():
-    parts = {part.__name__: part for part in (sampler, known, chip, planted, large, null)}
+    parts = {
+        part.__name__: part for part in (sampler, known, chip, planted, large, null, calibration)
+    }
     parser = argparse.ArgumentParser(prog="python -m benches.quality.motifs", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=50_000)
     parser.add_argument("--null-sets", type=int, default=1000)
+    parser.add_argument("--large-sets", type=int, default=1)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "skipped")
     for name in options.parts or parts:
