@@ -26,9 +26,10 @@ def pillows_bits(image):
     return np.asarray(Image.fromarray(image).convert("L").convert("1").convert("L"))
 
 
-# Small, or crossing the edge of a band of rows or of a strip of columns.
+# Small, or crossing the edge of a band of rows, of a row's segments or of a strip of columns.
 shapes = st.one_of(
-    st.tuples(st.integers(1, 20), st.integers(1, 20)),
+    st.tuples(st.integers(1, 30), st.integers(1, 20)),
+    st.tuples(st.integers(1, 6), st.integers(120, 140)),
     st.tuples(st.integers(60, 135), st.integers(1, 9)),
     st.tuples(st.integers(1, 3), st.integers(1010, 1040)),
 )
@@ -36,7 +37,7 @@ seeds = st.integers(0, 2**32)
 strengths = st.sampled_from([1.0, 1.0, 0.8, 0.3, 0.0])
 level_counts = st.sampled_from([2, 3, 4, 5, 8, 16, 100, 256])
 colours = st.tuples(*[st.integers(0, 255) | st.sampled_from([0, 255])] * 3)
-palettes = st.lists(colours, min_size=1, max_size=20).map(
+palettes = st.lists(colours, min_size=1, max_size=40).map(
     lambda rest: [(255, 0, 9), *rest, (0,) * 3]
 )
 
@@ -73,6 +74,13 @@ def test_named_kernels_match_the_reference(shape, seed, kernel, levels, serpenti
         expected = pillows_bits(image) // 255
     found = dither(image, kernel=kernel, levels=levels, **options)
     np.testing.assert_array_equal(found, np.take(reference.grey_levels(levels), expected))
+
+
+def test_a_wavefront_carries_its_errors_from_strip_to_strip():
+    image, options = noise((20, 800, 3)), {"kernel": "jarvis", "output": "codes"}
+    kernel, colors = reference.KERNELS["jarvis"], Palette.preset("acep7-pure").colors
+    expected = reference.diffuse_colors(image, kernel, colors)
+    np.testing.assert_array_equal(dither(image, palette=colors, **options), expected)
 
 
 @given(shapes, seeds, custom_kernels(), st.booleans())
@@ -138,6 +146,7 @@ def test_ordered_colours_match_the_reference(shape, seed, colors):
         {"palette": "spectra6"},
         {"palette": "cga", "kernel": "jarvis"},
         {"palette": "cga", "serpentine": True},
+        {"palette": "web"},
         {"palette": "acep7", "kernel": "bayer"},
     ],
     ids=str,
@@ -325,8 +334,21 @@ def test_bad_options_are_named(options, message):
 
 @pytest.mark.parametrize("kernel", ["floyd-steinberg", "stucki", "bayer"])
 @pytest.mark.parametrize("colors", [noise((256, 3)), noise((41, 3)) // 3], ids=["spread", "dense"])
-def test_the_shortcut_for_large_images_and_palettes_changes_nothing(kernel, colors):
-    y, x = np.ogrid[:600, :128]
-    image = (np.dstack(np.broadcast_arrays(2 * x, 11 * y, x + y)) % 256).astype(np.uint8)
-    options = {"kernel": kernel, "palette": colors, "fit_range": False}
-    np.testing.assert_array_equal(dither(image, **options)[:20], dither(image[:20], **options))
+def test_shortlists_of_a_large_palette_change_nothing(kernel, colors):
+    y, x = np.ogrid[:24, :64]
+    image = (np.dstack(np.broadcast_arrays(4 * x, 11 * y, 3 * (x + y))) % 256).astype(np.uint8)
+    found = dither(image, kernel=kernel, palette=colors, fit_range=False, output="codes")
+    if kernel == "bayer":
+        expected = reference.order_colors(image, reference.bayer(8), colors.astype(int))
+    else:
+        expected = reference.diffuse_colors(image, reference.KERNELS[kernel], colors.astype(int))
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("serpentine", [False, True])
+@pytest.mark.parametrize("numerators", [[0, 0, 16], [0, 0, 0, 0, 0, 0, 0, 1, 15]], ids=str)
+def test_a_row_that_never_forgets_its_start_is_still_exact(numerators, serpentine):
+    for image in (np.full((3, 1500), 77, np.uint8), noise((3, 131))):
+        found = dither(image, kernel=[numerators], serpentine=serpentine, output="codes")
+        expected = reference.diffuse_greys(image, ([numerators], 16), serpentine=serpentine)
+        np.testing.assert_array_equal(found, expected)

@@ -11,7 +11,8 @@ from tests.support import assert_same_everywhere
 
 
 @given(
-    st.tuples(st.integers(1, 4), st.integers(1, 600)),
+    st.tuples(st.integers(1, 4), st.integers(1, 600))
+    | st.tuples(st.integers(1, 40), st.integers(1, 70)),
     st.sampled_from([1, 2, 4, 8]),
     st.booleans(),
     st.sampled_from(["big", "little"]),

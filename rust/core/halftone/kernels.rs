@@ -51,9 +51,15 @@ pub struct Kernel {
     taps: Vec<Tap>,
 }
 
+impl Named {
+    fn taps(&self) -> impl Iterator<Item = Tap> {
+        taps_of(&self.numerators, self.divisor.into())
+    }
+}
+
 impl From<&Named> for Kernel {
     fn from(named: &Named) -> Self {
-        Self::over(&named.numerators.map(|row| row.map(f64::from)), f64::from(named.divisor))
+        Self { taps: named.taps().collect() }
     }
 }
 
@@ -94,17 +100,7 @@ impl Kernel {
             "kernel must be 0 up to and including the middle of its first row, as those pixels \
              are already quantised"
         );
-        Ok(Self::over(rows, sum.max(1.0)))
-    }
-
-    fn over(rows: &[impl AsRef<[f64]>], divisor: f64) -> Self {
-        let mut taps = Vec::new();
-        for (down, row) in rows.iter().map(AsRef::as_ref).enumerate() {
-            let columns = -(row.len() as isize / 2)..;
-            let shares = columns.zip(row).filter(|(_, share)| **share > 0.0);
-            taps.extend(shares.map(|(right, share)| Tap { down, right, weight: share / divisor }));
-        }
-        Self { taps }
+        Ok(Self { taps: taps_of(rows, sum.max(1.0)).collect() })
     }
 
     /// The shares, in raster order.
@@ -112,8 +108,24 @@ impl Kernel {
         &self.taps
     }
 
+    /// Whether these are the shares of a named kernel.
+    pub fn is(&self, named: &Named) -> bool {
+        named.taps().eq(self.taps.iter().copied())
+    }
+
     /// The entry of [`NAMED`] that has these shares, if any.
     pub fn as_named(&self) -> Option<&'static Named> {
-        NAMED.iter().find(|named| Self::from(*named) == *self)
+        NAMED.iter().find(|named| self.is(named))
     }
+}
+
+fn taps_of<T: Copy + Into<f64> + 'static>(
+    rows: &[impl AsRef<[T]>],
+    divisor: f64,
+) -> impl Iterator<Item = Tap> {
+    rows.iter().map(AsRef::as_ref).enumerate().flat_map(move |(down, row)| {
+        let shares = (-(row.len() as isize / 2)..).zip(row.iter().map(|&share| share.into()));
+        let shares = shares.filter(|&(_, share): &(isize, f64)| share > 0.0);
+        shares.map(move |(right, share)| Tap { down, right, weight: share / divisor })
+    })
 }

@@ -89,6 +89,18 @@ fn pack_pixels(
     run.call(py, |runtime| packing.pack(pixels.bytes(), width, output, runtime))
 }
 
+/// The Group 4 code of each strip of `rows_each` rows.
+#[pyfunction]
+fn group4_strips(
+    py: Python<'_>,
+    pixels: Buffer,
+    width: usize,
+    rows_each: usize,
+    run: Run,
+) -> PyResult<Vec<Vec<u8>>> {
+    run.call(py, |runtime| core::group4_strips(pixels.bytes(), width, rows_each, runtime))
+}
+
 /// The fewest bits whose evenly spaced greys include every byte of `greys`.
 #[pyfunction]
 fn grey_depth(py: Python<'_>, greys: Buffer) -> u32 {
@@ -145,6 +157,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_dither_size, module)?)?;
     module.add_function(wrap_pyfunction!(dither_pixels, module)?)?;
     module.add_function(wrap_pyfunction!(pack_pixels, module)?)?;
+    module.add_function(wrap_pyfunction!(group4_strips, module)?)?;
     module.add_function(wrap_pyfunction!(thread_count, module)?)?;
     Ok(())
 }

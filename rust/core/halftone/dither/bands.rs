@@ -12,21 +12,21 @@ use fearless_simd::{Simd, dispatch};
 
 use super::Canvas;
 use super::inks::Inks;
-use super::lanes::{BLOCK, prefetch};
 use super::quantiser::Quantiser;
 use super::source::{MAX_READ, Source};
-use super::wavefront::{Carry, ROWS, Run, STRIDE, STRIP, Schedule, Wavefront};
+use super::vectors::{BLOCK, Run, prefetch};
+use super::wavefront::{Carry, ROWS, STRIDE, STRIP, Schedule, Wavefront};
 use super::weights::Weights;
 use crate::{Result, Runtime, memory};
 
 /// Steps between two rounds of prefetching.
 const STAGE: usize = 64;
 
-/// Steps between two reports to the band below. Each moves a cache line between processors.
-const REPORT: usize = 256;
-
 /// An image up to this size is likely to be in the cache already.
 const CACHED_PIXELS: usize = 1 << 19;
+
+/// Rows up to this long lie close enough together for the processor to foresee them.
+const SHORT_ROW: usize = 128;
 
 const _: () = assert!(STRIP <= MAX_READ);
 
@@ -49,36 +49,32 @@ pub fn diffuse<const C: usize>(
     let mut taken = memory::reserved(band_count, "the progress of bands")?;
     taken.resize_with(band_count, Taken::default);
     let cost = quantiser.cost() * (steps * height) as f64;
-    let threads = runtime.threads_for(cost).min(band_count).min(steps / (lag + 2 * REPORT)).max(1);
-    let pipeline = Pipeline {
-        source,
-        quantiser,
-        inks,
-        width,
-        height,
-        threads,
-        schedule,
-        carry,
-        taken,
-        runtime,
-    };
+    // A report moves a cache line between processors, which cheap steps feel.
+    let report = if quantiser.cost() < 1.0 { 4 * STAGE } else { STAGE };
+    let threads = runtime.threads_for(cost).min(band_count).min(steps / (lag + 2 * report)).max(1);
+    let pipeline =
+        Pipeline { source, report, inks, width, height, threads, schedule, carry, taken, runtime };
 
     let band_bytes = ROWS * canvas.row_bytes();
     let bands = Mutex::new(canvas.output.chunks_mut(band_bytes).enumerate());
     let next = || bands.lock().unwrap_or_else(PoisonError::into_inner).next();
     runtime.map(0..threads, cost / threads as f64, |_| {
         let mut runs = memory::zeroed(C * ROWS * STRIDE, "a band of rows")?;
+        let mut quantiser = quantiser.clone();
         while let Some((band, output)) = next() {
-            dispatch!(runtime.simd(), simd => pipeline.band(simd, band, &mut runs, output))?;
+            dispatch!(runtime.simd(), simd => {
+                pipeline.band(simd, band, &mut quantiser, &mut runs, output)
+            })?;
         }
         Ok(())
     })?;
     Ok(())
 }
 
-struct Pipeline<'a, P, Q, const C: usize> {
+struct Pipeline<'a, P, const C: usize> {
     source: &'a P,
-    quantiser: &'a Q,
+    /// Steps between two reports to the band below.
+    report: usize,
     inks: &'a Inks,
     width: usize,
     height: usize,
@@ -122,20 +118,21 @@ impl Drop for Finish<'_> {
     }
 }
 
-impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
+impl<P: Source<C>, const C: usize> Pipeline<'_, P, C> {
     /// Dithers a band, one strip of steps at a time: stage the rows, take the steps, write the inks.
     #[inline(always)]
     fn band<S: Simd>(
         &self,
         simd: S,
         band: usize,
+        quantiser: &mut impl Quantiser<C>,
         runs: &mut [Run],
         output: &mut [u8],
     ) -> Result<()> {
         let finish = Finish(&self.taken[band].0);
         let mut cleared = if band == 0 { usize::MAX } else { 0 };
         let rows = ROWS.min(self.height - band * ROWS);
-        let mut wavefront = Wavefront::new(simd, &self.schedule, self.quantiser, &self.carry);
+        let mut wavefront = Wavefront::new(simd, &self.schedule, quantiser, &self.carry);
         for strip in pieces(0..self.schedule.steps(rows), STRIP) {
             self.runtime.check()?;
             for span in self.spans(0..rows, strip.start) {
@@ -145,7 +142,7 @@ impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
                 self.source.read(simd, span.in_image(band * ROWS * self.width), channels);
             }
             for stage in pieces(strip.clone(), STAGE) {
-                if self.width * self.height > CACHED_PIXELS {
+                if self.width > SHORT_ROW && self.width * self.height > CACHED_PIXELS {
                     let share = |step: usize| (step - strip.start) * ROWS / strip.len();
                     self.fetch(simd, band, &strip, share(stage.start)..share(stage.end), output);
                 }
@@ -154,7 +151,7 @@ impl<P: Source<C>, Q: Quantiser<C>, const C: usize> Pipeline<'_, P, Q, C> {
                 }
                 let runs = &mut runs[(stage.start - strip.start) / BLOCK..];
                 wavefront.advance(simd, stage.clone(), runs);
-                if stage.end % REPORT == 0 {
+                if stage.end % self.report == 0 {
                     finish.0.store(stage.end, Release);
                 }
             }

@@ -1,8 +1,8 @@
 //! The greys or colours that a device can show, and the bytes written for each.
 
-use fearless_simd::{prelude::*, u16x16, u16x32};
+use fearless_simd::{prelude::*, u16x16};
 
-use super::lanes::each_window;
+use super::vectors::{LANES, each_window};
 use crate::{Result, ensure};
 
 pub const MAX_INKS: usize = 256;
@@ -87,16 +87,14 @@ impl Inks {
     #[inline(always)]
     pub(super) fn write<S: Simd>(&self, simd: S, indexes: &[i16], output: &mut [u8]) {
         match &self.bytes {
-            &Table::Multiples(step) => each_window::<_, _, 32>(
+            &Table::Multiples(step) => each_window::<_, _, LANES>(
                 indexes,
                 output,
                 #[inline(always)]
                 |indexes| {
-                    let indexes = u16x32::load_array_ref(simd, bytemuck::cast_ref(indexes));
-                    let (low, high) = indexes.split();
-                    // No product exceeds a byte, so bytes can be multiplied two to a lane.
-                    let pairs: u16x16<S> = low.relaxed_narrow(high).bitcast();
-                    (pairs * u16::from(step)).to_bytes().to_array()
+                    let bytes = u16x16::load_array_ref(simd, bytemuck::cast_ref(indexes));
+                    let (low, high) = (bytes * u16::from(step)).split();
+                    low.relaxed_narrow(high).to_array()
                 },
             ),
             Table::Single(table) => {

@@ -19,21 +19,24 @@
 //! ```
 
 mod bands;
+mod group4;
 mod inks;
-mod lanes;
 mod mask;
 mod mixture;
 mod nearest;
 mod ordered;
 mod pack;
 mod quantiser;
-mod serpentine;
+mod segments;
+mod serial;
 mod shortlist;
 mod source;
 mod tone;
+mod vectors;
 mod wavefront;
 mod weights;
 
+pub use group4::group4_strips;
 pub use inks::Inks;
 pub use mask::Mask;
 pub use pack::{Packing, grey_depth};
@@ -43,9 +46,12 @@ pub use tone::Tone;
 use super::kernels::{Kernel, NAMED};
 use crate::{Result, Runtime, ensure};
 use nearest::Nearest;
-use quantiser::{Ladder, PillowThreshold, SerialQuantiser};
+use quantiser::{Ladder, PillowThreshold, Quantiser};
 use source::{ColourSource, GreySource, Source};
 use weights::Weights;
+
+/// Fewer rows than this would leave most of a wavefront's lanes idle.
+const FEW_ROWS: usize = 20;
 
 /// How the dots are placed.
 #[derive(Clone, Debug)]
@@ -112,6 +118,23 @@ impl Canvas<'_> {
     fn row_bytes(&self) -> usize {
         self.width * self.inks.bytes_each()
     }
+
+    /// Has `work` fill each row in turn, and reports progress now and then.
+    #[inline(always)]
+    fn each_row(
+        &mut self,
+        runtime: &Runtime,
+        mut work: impl FnMut(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (row_bytes, rows_each) = (self.row_bytes(), (1_usize << 14).div_ceil(self.width));
+        for (share, rows) in self.output.chunks_mut(rows_each * row_bytes).enumerate() {
+            for (row, output) in (share * rows_each..).zip(rows.chunks_mut(row_bytes)) {
+                work(row, output)?;
+            }
+            runtime.advance((rows.len() / row_bytes) as u64)?;
+        }
+        Ok(())
+    }
 }
 
 /// Chooses the quantiser, with as many bits as a weighted sum of its errors leaves room for.
@@ -127,8 +150,6 @@ fn diffuse(
     let serpentine = matches!(options.method, Method::Serpentine(_));
     if !inks.are_grey() {
         let nearest = Nearest::new(inks, tone, weights.error_bits() - 1);
-        let searches = if serpentine { 0 } else { image.width() * image.height() };
-        let nearest = nearest.prepared_for(searches, runtime);
         let source = ColourSource::new(image, inks, tone, nearest.top());
         return scan(&source, &nearest, &weights, serpentine, canvas, runtime);
     }
@@ -136,26 +157,30 @@ fn diffuse(
         && !serpentine
         && options.strength == 1.0
         && tone.is_proportional(inks)
-        && *kernel == Kernel::from(&NAMED[0]);
+        && kernel.is(&NAMED[0]);
     if is_pillows {
         let source = GreySource::new(image, inks, tone, PillowThreshold::STEP);
-        return bands::diffuse(&source, &PillowThreshold, &weights, canvas, runtime);
+        return scan(&source, &PillowThreshold, &weights, serpentine, canvas, runtime);
     }
     let ladder = Ladder::new(inks.len(), weights.error_bits());
     let source = GreySource::new(image, inks, tone, ladder.step());
+    if serpentine && canvas.width <= serial::MAX_WIDTH {
+        return serial::diffuse(&source, ladder, &weights, canvas, runtime);
+    }
     scan(&source, &ladder, &weights, serpentine, canvas, runtime)
 }
 
+/// Gives the lanes to rows if there are enough of them to run abreast, and else to parts of a row.
 fn scan<const C: usize>(
     source: &impl Source<C>,
-    quantiser: &impl SerialQuantiser<C>,
+    quantiser: &impl Quantiser<C>,
     weights: &Weights,
     serpentine: bool,
     canvas: Canvas,
     runtime: &Runtime,
 ) -> Result<()> {
-    if serpentine {
-        serpentine::diffuse(source, quantiser, weights, canvas, runtime)
+    if serpentine || canvas.height < FEW_ROWS {
+        segments::diffuse(source, quantiser, weights, serpentine, canvas, runtime)
     } else {
         bands::diffuse(source, quantiser, weights, canvas, runtime)
     }

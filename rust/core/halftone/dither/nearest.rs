@@ -1,37 +1,60 @@
 //! The exact nearest colour of a palette.
 //!
-//! With values v and colours c measured from the middle of the cube, the nearest colour has the
-//! least |c|² − 2 v·c. That score, times 256 and plus the colour's index, fits in 32 bits, so two
-//! paired multiplications, two additions and a minimum try one colour.
+//! The colour c nearest to a value v has the least |c|² − 2 v·c. That score, times 256 and plus the
+//! colour's index, fits in 32 bits once it is centred, so two paired multiplications, two additions
+//! and a minimum try one colour. A small palette is tried whole, on a vector of pixels; a large one
+//! has [`Shortlists`].
 
-use fearless_simd::{dispatch, i16x32, i32x8, i32x16, prelude::*, u8x32};
+use fearless_simd::{i16x8, prelude::*};
 
 use super::inks::{Inks, MAX_INKS};
-use super::lanes::{BLOCK, LANES, Lanes};
-use super::quantiser::{Quantiser, SerialQuantiser};
+use super::quantiser::Quantiser;
 use super::shortlist::Shortlists;
 use super::tone::Tone;
-use crate::Runtime;
+use super::vectors::{BLOCK, LANES, Lanes, has_byte_shuffle};
 
 /// The most bits a channel for which scores fit.
 pub const MAX_BITS: u32 = 11;
 
 /// Factors of the values and of the colours. Their product is −2 × 256.
-const VALUE_FACTOR: i16 = 32;
-const COLOUR_FACTOR: i16 = -16;
+const VALUE_FACTOR: i16 = 16;
+const COLOUR_FACTOR: i16 = -32;
 
-/// Colours tried at once for a single pixel.
-const GROUP: usize = 8;
+/// The most colours that are all tried for every pixel.
+const FEW_COLOURS: usize = 32;
 
+/// What gives a colour's score.
+#[derive(Clone, Copy)]
+struct Terms {
+    /// The factors of red and green, in the low and the high 16 bits.
+    red_green: i32,
+    /// The factor of blue, in the low 16 bits.
+    blue: i32,
+    /// The part that does not depend on the pixel.
+    constant: i32,
+}
+
+impl Terms {
+    /// The colour is measured from the middle of the cube, so that its factors fit in 16 bits.
+    fn new(colour: [i16; 3], index: usize, middle: i16) -> Self {
+        let centred = colour.map(|value| value - middle);
+        let [red, green, blue] = centred.map(|value| value * COLOUR_FACTOR);
+        // |c|² − 2 v·c = |c|² − 2 v·middle − 2 v·centred, and the second is the same for every c.
+        let square: i32 = colour.iter().map(|&value| i32::from(value).pow(2)).sum();
+        let constant = (square - 6 * i32::from(middle).pow(2)) * 256 + index as i32;
+        let [red_green, blue] = bytemuck::cast([red, green, blue, 0]);
+        Self { red_green, blue, constant }
+    }
+}
+
+#[derive(Clone)]
 pub struct Nearest {
     top: i16,
-    count: usize,
-    channels: [[i16; MAX_INKS]; 3],
-    /// Each colour's factors, in the pairs (red, green) and (blue, 0).
-    red_green: [i32; MAX_INKS],
-    blue: [i32; MAX_INKS],
-    /// The part of each score that does not depend on the pixel; past `count`, a losing score.
-    constant: [i32; MAX_INKS],
+    terms: Vec<Terms>,
+    /// Red, green, blue and a spare for each index.
+    colours: [[i16; 4]; MAX_INKS],
+    /// The same for a small palette, a channel at a time.
+    channels: [[i16; FEW_COLOURS]; 3],
     shortlists: Option<Shortlists>,
 }
 
@@ -39,39 +62,17 @@ impl Nearest {
     /// For working values of 8 to [`MAX_BITS`] bits.
     pub fn new(inks: &Inks, tone: &Tone, bits: u32) -> Self {
         let top = 255 << (bits - 8);
-        let mut nearest = Self {
-            top,
-            count: inks.len(),
-            channels: [[0; MAX_INKS]; 3],
-            red_green: [0; MAX_INKS],
-            blue: [0; MAX_INKS],
-            constant: [i32::MAX; MAX_INKS],
-            shortlists: None,
-        };
-        let middle = top / 2;
-        for (index, colour) in inks.colours().iter().enumerate() {
-            let values = colour.map(|code| (tone.of_ink(code) * f64::from(top) + 0.5) as i16);
-            for (channel, value) in nearest.channels.iter_mut().zip(values) {
-                channel[index] = value;
-            }
-            let centred = values.map(|value| value - middle);
-            let [red, green, blue] = centred.map(|value| value * COLOUR_FACTOR);
-            nearest.red_green[index] = pair(red, green);
-            nearest.blue[index] = pair(blue, 0);
-            // Less the square of a corner, which centres the scores' range on zero.
-            let square: i32 = centred.iter().map(|&value| i32::from(value).pow(2)).sum();
-            nearest.constant[index] = (square - 3 * i32::from(middle).pow(2)) * 256 + index as i32;
+        let value = |code| (tone.of_ink(code) * f64::from(top) + 0.5) as i16;
+        let values: Vec<_> = inks.colours().iter().map(|colour| colour.map(value)).collect();
+        let terms = values.iter().enumerate().map(|(at, &colour)| Terms::new(colour, at, top / 2));
+        let terms: Vec<_> = terms.collect();
+        let mut colours = [[0; 4]; MAX_INKS];
+        for (colour, values) in colours.iter_mut().zip(&values) {
+            colour[..3].copy_from_slice(values);
         }
-        nearest
-    }
-
-    /// Builds shortlists, if this many searches of whole vectors repay them.
-    pub fn prepared_for(mut self, searches: usize, runtime: &Runtime) -> Self {
-        let Self { channels, count, top, .. } = &self;
-        self.shortlists = Shortlists::repay(*count, searches).then(|| {
-            dispatch!(runtime.simd(), simd => Shortlists::new(simd, channels, *count, top.ilog2() + 1))
-        });
-        self
+        let channels = [0, 1, 2].map(|channel| std::array::from_fn(|at| colours[at][channel]));
+        let shortlists = (inks.len() > FEW_COLOURS).then(|| Shortlists::new(&values, bits));
+        Self { top, terms, colours, channels, shortlists }
     }
 
     /// The working value of a full channel.
@@ -79,127 +80,109 @@ impl Nearest {
         self.top
     }
 
-    /// The index of the colour nearest to each value, which must lie inside the cube.
-    #[inline(always)]
-    pub fn search<S: Simd>(&self, simd: S, values: [Lanes<S>; 3]) -> Lanes<S> {
-        let ([red, green, blue], middle) = (values, self.top / 2);
-        let red_green = ((red - middle) * VALUE_FACTOR).interleave((green - middle) * VALUE_FACTOR);
-        let blue = ((blue - middle) * VALUE_FACTOR).interleave(0);
-        let pairs = [red_green.0.combine(red_green.1), blue.0.combine(blue.1)];
-        let mut best = i32x16::splat(simd, i32::MAX);
-        if let Some(shortlists) = &self.shortlists {
-            for (word, mut members) in shortlists.candidates(simd, values).into_iter().enumerate() {
-                while members != 0 {
-                    let index = word * 64 + members.trailing_zeros() as usize;
-                    best = best.min(self.score(simd, pairs, index));
-                    members &= members - 1;
-                }
-            }
-        } else {
-            for index in 0..self.count.min(MAX_INKS) {
-                best = best.min(self.score(simd, pairs, index));
-            }
-        }
-        let (low, high) = (best & 255).split();
-        low.saturating_narrow(high)
-    }
-
-    #[inline(always)]
-    fn score<S: Simd>(
-        &self,
-        simd: S,
-        [red_green, blue]: [i16x32<S>; 2],
-        index: usize,
-    ) -> i32x16<S> {
-        let first: i16x32<S> = i32x16::splat(simd, self.red_green[index]).bitcast();
-        let second: i16x32<S> = i32x16::splat(simd, self.blue[index]).bitcast();
-        red_green.pairwise_dot_product(first)
-            + blue.pairwise_dot_product(second)
-            + self.constant[index]
-    }
-
-    /// The least score for one pixel, trying several colours at once.
-    #[inline(always)]
-    fn least<S: Simd>(&self, simd: S, [red, green, blue]: [i16; 3]) -> i32 {
-        let red_green: Lanes<S> = i32x8::splat(simd, pair(red, green)).bitcast();
-        let blue: Lanes<S> = i32x8::splat(simd, pair(blue, 0)).bitcast();
-        let mut best = i32x8::splat(simd, i32::MAX);
-        for start in (0..self.count.min(MAX_INKS)).step_by(GROUP) {
-            let first: Lanes<S> =
-                i32x8::from_slice(simd, &self.red_green[start..][..GROUP]).bitcast();
-            let second: Lanes<S> = i32x8::from_slice(simd, &self.blue[start..][..GROUP]).bitcast();
-            let product = red_green.pairwise_dot_product(first) + blue.pairwise_dot_product(second);
-            best = best.min(product + i32x8::from_slice(simd, &self.constant[start..][..GROUP]));
-        }
-        best.reduce_min()
-    }
-
-    /// The colours that have these indexes.
-    #[inline(always)]
-    pub fn colours<S: Simd>(&self, simd: S, indexes: Lanes<S>) -> [Lanes<S>; 3] {
-        let mut colours = [indexes; 3];
-        if self.count <= BLOCK && has_byte_shuffle(simd) {
-            let bytes: u8x32<S> = (indexes * 0x0202 + 0x0100).bitcast();
-            for (colour, channel) in colours.iter_mut().zip(&self.channels) {
-                let table = Lanes::block_splat(SimdBase::from_slice(simd, &channel[..BLOCK]));
-                *colour = table.swizzle_dyn_within_blocks(bytes);
-            }
-        } else {
-            for (colour, channel) in colours.iter_mut().zip(&self.channels) {
-                for lane in 0..LANES {
-                    colour[lane] = channel[usize::from(indexes[lane] as u8)];
-                }
-            }
-        }
-        colours
-    }
-
     /// Moves values into the cube.
     #[inline(always)]
-    pub fn clip<S: Simd>(&self, mut values: [Lanes<S>; 3]) -> [Lanes<S>; 3] {
+    pub fn clip<S: Simd, V: SimdInt<S, Element = i16>>(&self, mut values: [V; 3]) -> [V; 3] {
         for value in &mut values {
             *value = value.max(0).min(self.top);
         }
         values
     }
+
+    /// The index of the colour nearest to each value, which must lie inside the cube.
+    #[inline(always)]
+    pub fn search<S: Simd, V>(&mut self, simd: S, values: [V; 3]) -> V
+    where
+        V: SimdIntWiden<S, Element = i16>,
+        V::Widened: SimdInt<S, Element = i32, ByteVector = V::ByteVector>,
+    {
+        if let Some(shortlists) = &mut self.shortlists {
+            let mut indexes = V::splat(simd, 0);
+            for (at, indexes) in indexes.as_mut_slice().chunks_exact_mut(LANES).enumerate() {
+                let mut part = [Lanes::splat(simd, 0); 3];
+                for (part, values) in part.iter_mut().zip(&values) {
+                    *part = Lanes::from_slice(simd, &values.as_slice()[at * LANES..][..LANES]);
+                }
+                shortlists.search(simd, part).store_slice(indexes);
+            }
+            return indexes;
+        }
+        // The even pixels and the odd ones are scored apart, which takes no shuffle.
+        let red: V::Widened = (values[0] * VALUE_FACTOR).bitcast();
+        let green: V::Widened = (values[1] * VALUE_FACTOR).bitcast();
+        let blue: V::Widened = (values[2] * VALUE_FACTOR).bitcast();
+        let even = [(red & 0xFFFF) | (green << 16), blue];
+        let odd = [(red >> 16) | (green & !0xFFFF), blue >> 16];
+        let mut best = [V::Widened::splat(simd, i32::MAX); 2];
+        for terms in &self.terms {
+            let first: V = V::Widened::splat(simd, terms.red_green).bitcast();
+            let second: V = V::Widened::splat(simd, terms.blue).bitcast();
+            for (best, [red_green, blue]) in best.iter_mut().zip([even, odd]) {
+                let score = red_green.bitcast::<V>().pairwise_dot_product(first) + terms.constant;
+                *best = best.min(score + blue.bitcast::<V>().pairwise_dot_product(second));
+            }
+        }
+        ((best[0] & 255) | ((best[1] & 255) << 16)).bitcast()
+    }
+
+    /// The colours that have these indexes.
+    #[inline(always)]
+    pub fn colours<S: Simd, V>(&self, simd: S, indexes: V) -> [V; 3]
+    where
+        V: SimdInt<S, Element = i16, Block = i16x8<S>>,
+    {
+        if self.shortlists.is_some() || !has_byte_shuffle(simd) {
+            return self.colours_one_by_one(simd, indexes);
+        }
+        let bytes = (((indexes & (BLOCK as i16 - 1)) * 0x0202) | 0x0100).to_bytes();
+        let mut colours = [indexes; 3];
+        for first in (0..FEW_COLOURS).step_by(BLOCK).take(self.terms.len().div_ceil(BLOCK)) {
+            for (colour, channel) in colours.iter_mut().zip(&self.channels) {
+                let table = V::block_splat(i16x8::from_slice(simd, &channel[first..][..BLOCK]));
+                let found = table.swizzle_dyn_within_blocks(bytes);
+                *colour = match first {
+                    0 => found,
+                    _ => indexes.simd_lt(first as i16).select(*colour, found),
+                };
+            }
+        }
+        colours
+    }
+
+    #[inline(always)]
+    fn colours_one_by_one<S: Simd, V: SimdInt<S, Element = i16>>(
+        &self,
+        simd: S,
+        indexes: V,
+    ) -> [V; 3] {
+        let mut channels = [[0; 2 * LANES]; 3];
+        for first in (0..V::LEN).step_by(BLOCK) {
+            let found: [_; BLOCK] =
+                std::array::from_fn(|lane| self.colours[usize::from(indexes[first + lane] as u8)]);
+            let parts = i16x8::load_four_interleaved(simd, found.as_flattened());
+            for channel in 0..3 {
+                parts[channel].store_slice(&mut channels[channel][first..][..BLOCK]);
+            }
+        }
+        let mut colours = [indexes; 3];
+        for channel in 0..3 {
+            colours[channel] = V::from_slice(simd, &channels[channel][..V::LEN]);
+        }
+        colours
+    }
 }
 
 impl Quantiser<3> for Nearest {
     fn cost(&self) -> f64 {
-        1.0 + 0.05 * self.count.min(40) as f64
+        1.0 + 0.05 * self.terms.len().min(FEW_COLOURS) as f64
     }
 
     /// Clipping bounds the error that a colour outside the palette's gamut can pile up.
     #[inline(always)]
-    fn quantise<S: Simd>(&self, simd: S, wanted: [Lanes<S>; 3]) -> (Lanes<S>, [Lanes<S>; 3]) {
+    fn quantise<S: Simd>(&mut self, simd: S, wanted: [Lanes<S>; 3]) -> (Lanes<S>, [Lanes<S>; 3]) {
         let [red, green, blue] = self.clip(wanted);
         let indexes = self.search(simd, [red, green, blue]);
         let given = self.colours(simd, indexes);
         (indexes, [red - given[0], green - given[1], blue - given[2]])
     }
-}
-
-impl SerialQuantiser<3> for Nearest {
-    #[inline(always)]
-    fn quantise_one<S: Simd>(&self, simd: S, wanted: [i32; 3]) -> (i16, [i32; 3]) {
-        let clipped = wanted.map(|value| (value >> 16).max(0).min(self.top.into()));
-        let values = clipped.map(|value| (value as i16 - self.top / 2) * VALUE_FACTOR);
-        let index = usize::from(self.least(simd, values) as u8);
-        let error = [0, 1, 2].map(|at| clipped[at] - i32::from(self.channels[at][index]));
-        (index as i16, error)
-    }
-}
-
-/// Two neighbouring 16-bit lanes.
-#[inline(always)]
-fn pair(first: i16, second: i16) -> i32 {
-    bytemuck::cast([first, second])
-}
-
-#[inline(always)]
-fn has_byte_shuffle<S: Simd>(simd: S) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return simd.level().as_sse4_2().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    return !simd.level().is_fallback();
 }

@@ -2,8 +2,7 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::lanes::LANES;
-use super::mixture::{ABREAST, Mixer, ROUNDS};
+use super::mixture::{BATCH, Mixer};
 use super::nearest::{MAX_BITS, Nearest};
 use super::quantiser::Ladder;
 use super::source::{ColourSource, GreySource, Source};
@@ -31,8 +30,7 @@ pub fn dither(
         let offset = |threshold: f64| ((0.5 + strength * (0.5 - threshold)) * step).min(step - 1.0);
         apply(&source, &ladder, &Tiled::new(mask, image, offset)?, canvas, runtime)
     } else {
-        let nearest = Nearest::new(inks, tone, MAX_BITS)
-            .prepared_for(image.width() * image.height() * ROUNDS, runtime);
+        let nearest = Nearest::new(inks, tone, MAX_BITS);
         let source = ColourSource::new(image, inks, tone, nearest.top());
         let mixer = Mixer::new(nearest, inks.len(), *strength);
         apply(&source, &mixer, &Tiled::new(mask, image, Mixer::rank)?, canvas, runtime)
@@ -40,12 +38,12 @@ pub fn dither(
 }
 
 /// Chooses inks, given one number from the mask for each pixel.
-pub trait Screen<const C: usize>: Sync {
+pub trait Screen<const C: usize>: Clone + Send + Sync {
     /// Rough nanoseconds for one pixel.
     fn cost(&self) -> f64;
 
     /// Replaces the first channel with the indexes of inks.
-    fn choose<S: Simd>(&self, simd: S, mask: &[i16], values: &mut [[i16; PIECE]; C]);
+    fn choose<S: Simd>(&mut self, simd: S, mask: &[i16], values: &mut [[i16; PIECE]; C]);
 }
 
 impl Screen<1> for Ladder {
@@ -54,7 +52,7 @@ impl Screen<1> for Ladder {
     }
 
     #[inline(always)]
-    fn choose<S: Simd>(&self, _: S, offsets: &[i16], [values]: &mut [[i16; PIECE]; 1]) {
+    fn choose<S: Simd>(&mut self, _: S, offsets: &[i16], [values]: &mut [[i16; PIECE]; 1]) {
         for (value, &offset) in values.iter_mut().zip(offsets) {
             *value = self.floor(value.wrapping_add(offset));
         }
@@ -71,7 +69,7 @@ struct Tiled {
 impl Tiled {
     fn new(mask: &Mask, image: &Image, number: impl Fn(f64) -> f64) -> Result<Self> {
         let period = mask.width();
-        let stride = period + PIECE.min(image.width()).next_multiple_of(ABREAST * LANES);
+        let stride = period + PIECE.min(image.width()).next_multiple_of(BATCH);
         let mut numbers = memory::reserved(stride * mask.rows().len(), "the thresholds")?;
         for row in mask.rows() {
             let start = numbers.len();
@@ -88,7 +86,7 @@ impl Tiled {
     /// The numbers from a pixel on, in whole vectors.
     fn at(&self, row: usize, column: usize, length: usize) -> &[i16] {
         let start = row * self.stride % self.numbers.len() + column % self.period;
-        &self.numbers[start..start + length.next_multiple_of(ABREAST * LANES)]
+        &self.numbers[start..start + length.next_multiple_of(BATCH)]
     }
 }
 
@@ -99,11 +97,11 @@ fn apply<const C: usize>(
     canvas: Canvas,
     runtime: &Runtime,
 ) -> Result<()> {
-    let (Canvas { width, inks, .. }, row_bytes) = (&canvas, canvas.row_bytes());
-    let (width, inks) = (*width, *inks);
+    let (width, inks, row_bytes) = (canvas.width, canvas.inks, canvas.row_bytes());
     let rows_each = SHARE.div_ceil(width).min(canvas.height);
     let shares = canvas.output.chunks_mut(rows_each * row_bytes).enumerate();
-    runtime.map(shares, screen.cost() * (rows_each * width) as f64, |(share, output)| {
+    let (cost, copy) = (screen.cost() * (rows_each * width) as f64, || screen.clone());
+    runtime.map_with(shares, cost, copy, |screen, (share, output)| {
         let mut values = [[0; PIECE]; C];
         for (row, output) in (share * rows_each..).zip(output.chunks_mut(row_bytes)) {
             let pieces = output.chunks_mut(PIECE * inks.bytes_each());

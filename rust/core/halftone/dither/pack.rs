@@ -1,11 +1,15 @@
 //! Several pixels to a byte, as panels, printers and file formats take them.
 
-use fearless_simd::{dispatch, prelude::*, u8x32, u16x16};
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x64, u16x8, u16x16, u16x32};
 
+use super::vectors::has_byte_shuffle;
 use crate::{Result, Runtime, ensure, invalid};
 
-/// Pixels packed at a time: those of one vector of output at one bit a pixel.
-const GROUP: usize = 256;
+/// Pixels packed at a time.
+const GROUP: usize = 64;
+
+/// The shuffle that reverses each eight bytes.
+const REVERSAL: [u8; 16] = [7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8];
 
 /// The layout of packed rows. Each row starts on a new byte.
 #[derive(Clone, Copy, Debug)]
@@ -56,11 +60,14 @@ impl Packing {
         let rows_each = (1_usize << 20).div_ceil(width).min(height);
         let shares = pixels.chunks(rows_each * width).zip(output.chunks_mut(rows_each * row_bytes));
         runtime.map(shares, 0.03 * (rows_each * width) as f64, |(pixels, output)| {
+            // Rows without padding are packed as one.
+            let is_tight = width == row_bytes * self.per_byte();
+            let row = if is_tight { (pixels.len(), output.len()) } else { (width, row_bytes) };
             let fits = dispatch!(runtime.simd(), simd => match self.bits {
-                1 => self.pack_rows::<_, 1>(simd, pixels, width, output, row_bytes),
-                2 => self.pack_rows::<_, 2>(simd, pixels, width, output, row_bytes),
-                4 => self.pack_rows::<_, 4>(simd, pixels, width, output, row_bytes),
-                _ => self.pack_rows::<_, 8>(simd, pixels, width, output, row_bytes),
+                1 => self.pack_rows::<_, 8>(simd, pixels, output, row),
+                2 => self.pack_rows::<_, 16>(simd, pixels, output, row),
+                4 => self.pack_rows::<_, 32>(simd, pixels, output, row),
+                _ => self.pack_rows::<_, 64>(simd, pixels, output, row),
             });
             if fits { Ok(()) } else { Err(self.misfit(pixels)) }
         })?;
@@ -90,69 +97,89 @@ impl Packing {
         )
     }
 
-    /// Returns whether every pixel was a code or a grey.
+    /// Returns whether every pixel was a code or a grey. A group takes `BYTES` bytes.
+    ///
+    /// A row's last group runs on into the next row where it can, and is mended afterwards.
     #[inline(always)]
-    fn pack_rows<S: Simd, const BITS: u32>(
-        &self,
+    fn pack_rows<S: Simd, const BYTES: usize>(
+        self,
         simd: S,
-        pixels: &[u8],
-        width: usize,
-        output: &mut [u8],
-        row_bytes: usize,
+        mut pixels: &[u8],
+        mut output: &mut [u8],
+        (width, row_bytes): (usize, usize),
     ) -> bool {
-        let group_bytes = GROUP * BITS as usize / 8;
         let padding = (self.blank * self.spacing()) ^ if self.invert { u8::MAX } else { 0 };
-        let mut misfits = u8x32::splat(simd, 0);
-        for (pixels, output) in pixels.chunks(width).zip(output.chunks_mut(row_bytes)) {
-            let (groups, rest) = pixels.as_chunks::<GROUP>();
-            let (whole, tail) = output.split_at_mut(groups.len() * group_bytes);
-            for (group, output) in groups.iter().zip(whole.chunks_exact_mut(group_bytes)) {
-                misfits |= self.pack_group::<S, BITS>(simd, group, output);
+        let (full_bytes, odd_bits) = (width * BYTES / GROUP, width * BYTES / 8 % 8);
+        let padded = if self.low_first { u8::MAX << odd_bits } else { u8::MAX >> odd_bits };
+        let mut misfits = u8x64::splat(simd, 0);
+        while !pixels.is_empty() {
+            let (groups, packed) = (pixels.as_chunks().0, output.as_chunks_mut::<BYTES>().0);
+            let direct = width.div_ceil(GROUP).min(groups.len()).min(packed.len());
+            for (group, packed) in groups[..direct].iter().zip(packed) {
+                *packed = self.pack_group(simd, group, &mut misfits);
             }
-            if !tail.is_empty() {
-                let (mut group, mut packed) = ([self.blank; GROUP], [0; GROUP]);
+            if direct * GROUP < width {
+                let (mut group, rest) = ([0; GROUP], &pixels[direct * GROUP..width]);
                 group[..rest.len()].copy_from_slice(rest);
-                misfits |= self.pack_group::<S, BITS>(simd, &group, &mut packed);
-                let (filled, beyond) = tail.split_at_mut(group_bytes.min(tail.len()));
-                filled.copy_from_slice(&packed[..filled.len()]);
-                beyond.fill(padding);
+                let packed: [u8; BYTES] = self.pack_group(simd, &group, &mut misfits);
+                let used = (rest.len() * BYTES).div_ceil(GROUP);
+                output[direct * BYTES..][..used].copy_from_slice(&packed[..used]);
             }
+            if let [last, beyond @ ..] = &mut output[full_bytes..row_bytes] {
+                *last = (*last & !padded) | (padding & padded);
+                if !beyond.is_empty() {
+                    beyond.fill(padding);
+                }
+            }
+            (pixels, output) = (&pixels[width..], &mut output[row_bytes..]);
         }
         misfits.reduce_max() == 0
     }
 
-    /// Merges neighbouring pairs until the bytes are full. The result is not 0 if a pixel misfits.
+    /// Packs a group, and leaves a byte other than 0 in `misfits` if a pixel does not fit.
     #[inline(always)]
-    fn pack_group<S: Simd, const BITS: u32>(
-        &self,
+    fn pack_group<S: Simd, const BYTES: usize>(
+        self,
         simd: S,
         pixels: &[u8; GROUP],
-        output: &mut [u8],
-    ) -> u8x32<S> {
-        let mask = u8::MAX >> (u8::BITS - BITS);
-        let mut misfits = u8x32::splat(simd, 0);
-        let mut vectors = [misfits; GROUP / 32];
-        for (codes, pixels) in vectors.iter_mut().zip(pixels.as_chunks().0) {
-            let pixels = u8x32::load_array_ref(simd, pixels);
-            *codes = pixels & mask;
-            let greys = codes.bitcast::<u16x16<S>>() * u16::from(u8::MAX / mask);
-            misfits |= (pixels ^ *codes).min(pixels ^ greys.bitcast::<u8x32<S>>());
+        misfits: &mut u8x64<S>,
+    ) -> [u8; BYTES] {
+        let (bits, pixels) = (BYTES as u32 / 8, u8x64::load_array_ref(simd, pixels));
+        let (mut packed, flip) = ([0; BYTES], if self.invert { u8::MAX } else { 0 });
+        if bits == 1 {
+            *misfits |= (pixels + 1).saturating_sub(2);
+            let order = u8x64::block_splat(u8x16::load_array(simd, REVERSAL));
+            let black = if self.low_first {
+                pixels.simd_eq(0).to_bitmask()
+            } else if has_byte_shuffle(simd) {
+                pixels.swizzle_dyn_within_blocks(order).simd_eq(0).to_bitmask()
+            } else {
+                pixels.simd_eq(0).to_bitmask().reverse_bits().swap_bytes()
+            };
+            packed.copy_from_slice(&(black ^ u64::from_le_bytes([!flip; 8])).to_le_bytes());
+            return packed;
         }
-        for round in 0..(u8::BITS / BITS).ilog2() {
-            let width = BITS << round;
-            // The product's high byte is a pair's two fields side by side, in the wanted order.
-            let factor: u16 = if self.low_first { 256 + (1 << width) } else { (256 << width) + 1 };
-            for at in 0..(GROUP / 64) >> round {
-                let first = (vectors[2 * at].bitcast::<u16x16<S>>() * factor) >> 8;
-                let second = (vectors[2 * at + 1].bitcast::<u16x16<S>>() * factor) >> 8;
-                vectors[at] = first.relaxed_narrow(second);
-            }
+        let mask = u8::MAX >> (u8::BITS - bits);
+        let codes = pixels & mask;
+        let greys = codes.bitcast::<u16x32<S>>() * u16::from(u8::MAX / mask);
+        *misfits |= (pixels ^ codes).min(pixels ^ greys.bitcast::<u8x64<S>>());
+        // A product's high byte is two neighbouring fields side by side, in the wanted order.
+        let factor =
+            |bits: u32| if self.low_first { 256 + (1_u16 << bits) } else { (256_u16 << bits) + 1 };
+        if bits == 8 {
+            (codes ^ flip).store_slice(&mut packed);
+            return packed;
         }
-        let flip = if self.invert { u8::MAX } else { 0 };
-        for (bytes, output) in vectors[..BITS as usize].iter().zip(output.as_chunks_mut().0) {
-            (*bytes ^ flip).store_array(output);
+        let (low, high) = ((codes.bitcast::<u16x32<S>>() * factor(bits)) >> 8).split();
+        let pairs = low.relaxed_narrow(high);
+        if bits == 4 {
+            (pairs ^ flip).store_slice(&mut packed);
+        } else {
+            let (low, high): (u16x8<S>, _) =
+                ((pairs.bitcast::<u16x16<S>>() * factor(4)) >> 8).split();
+            (low.relaxed_narrow(high) ^ flip).store_slice(&mut packed);
         }
-        misfits
+        packed
     }
 }
 

@@ -2,26 +2,23 @@
 
 use fearless_simd::{prelude::*, u16x16};
 
-use super::lanes::Lanes;
+use super::vectors::Lanes;
 
 /// Picks the ink nearest to a value of `C` channels, and tells by how much it misses.
-pub trait Quantiser<const C: usize>: Sync {
+///
+/// Each thread works with a copy, in which it may keep what it has found out.
+pub trait Quantiser<const C: usize>: Clone + Sync {
     /// Rough nanoseconds of diffusion for one pixel.
     fn cost(&self) -> f64 {
         0.25
     }
 
     /// The index of the ink and the error, for each lane.
-    fn quantise<S: Simd>(&self, simd: S, wanted: [Lanes<S>; C]) -> (Lanes<S>, [Lanes<S>; C]);
-}
-
-/// A quantiser that also serves a scan in which each pixel waits for the one before.
-pub trait SerialQuantiser<const C: usize>: Quantiser<C> {
-    /// What [`Quantiser::quantise`] gives, for one pixel whose values have 16 bits of fraction.
-    fn quantise_one<S: Simd>(&self, simd: S, wanted: [i32; C]) -> (i16, [i32; C]);
+    fn quantise<S: Simd>(&mut self, simd: S, wanted: [Lanes<S>; C]) -> (Lanes<S>, [Lanes<S>; C]);
 }
 
 /// Pillow's rule for black and white: clip to 0..=255, and white above 128.
+#[derive(Clone)]
 pub struct PillowThreshold;
 
 impl PillowThreshold {
@@ -30,7 +27,7 @@ impl PillowThreshold {
 
 impl Quantiser<1> for PillowThreshold {
     #[inline(always)]
-    fn quantise<S: Simd>(&self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
+    fn quantise<S: Simd>(&mut self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
         let white = wanted.simd_gt(128).to_vector();
         (white & 1, [wanted.max(0).min(255) - (white & 255)])
     }
@@ -65,20 +62,10 @@ impl Ladder {
 
 impl Quantiser<1> for Ladder {
     #[inline(always)]
-    fn quantise<S: Simd>(&self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
+    fn quantise<S: Simd>(&mut self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
         let step = self.step().cast_signed();
         let raised = wanted + step / 2;
         let level = raised.bitcast::<u16x16<S>>() >> self.fraction_bits;
         (level.bitcast(), [(raised & (step - 1)) - step / 2])
-    }
-}
-
-impl SerialQuantiser<1> for Ladder {
-    #[inline(always)]
-    fn quantise_one<S: Simd>(&self, _: S, [wanted]: [i32; 1]) -> (i16, [i32; 1]) {
-        let raised = (wanted >> 16) + i32::from(self.step() / 2);
-        // The error is the bits below the level, read as signed.
-        let error = (wanted << (16 - self.fraction_bits)) >> (32 - self.fraction_bits);
-        (self.floor(raised as i16), [error])
     }
 }

@@ -3,94 +3,202 @@
 //! Let p be the colour nearest to a cell's middle m, and h half the cell's side. The difference
 //! |v − c|² − |v − p|² is linear in v, so over the cell it is at least its value at m less
 //! 2h |c − p|₁. Where that is positive, c never wins, and leaving it out changes no result.
+//!
+//! An image visits only a part of the cube, so a cell's list is made when a pixel first falls in
+//! it, from the list of a cell twice as wide.
 
-use fearless_simd::{i32x16, prelude::*, u64x4};
+use std::ops::Range;
+
+use fearless_simd::{i32x16, prelude::*, u32x8, u32x16};
 use fearless_simd_macros::simd;
 
 use super::inks::MAX_INKS;
-use super::lanes::{LANES, Lanes};
+use super::vectors::{LANES, Lanes, Wide};
 
 /// Bits of each channel that choose a cell.
-const CELL_BITS: u32 = 4;
-const SIDE: usize = 1 << CELL_BITS;
-const CELLS: usize = SIDE * SIDE * SIDE;
+const CELL_BITS: u32 = 5;
+const CELLS: usize = 1 << (3 * CELL_BITS);
 
-/// One bit for each colour.
-pub type Set = [u64; MAX_INKS / 64];
+/// Values are multiplied by this, so that a squared distance leaves its low 8 bits to an index.
+const SCALE: i16 = 16;
 
+/// A scaled value or colour, in the pairs (red, green) and (blue, minus the colour's index or 0).
+type Point = [i32; 2];
+
+fn point([red, green, blue]: [i16; 3], index: usize) -> Point {
+    bytemuck::cast([red * SCALE, green * SCALE, blue * SCALE, -(index as i16)])
+}
+
+/// Colours that are tried at once for one pixel. Spare places repeat a colour.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Group([[i32; LANES]; 2]);
+
+impl Group {
+    /// Both pairs of a point, less those of each colour.
+    #[inline(always)]
+    fn offsets<S: Simd>(&self, simd: S, point: Point) -> [Wide<S>; 2] {
+        let mut offsets = [Wide::splat(simd, 0); 2];
+        for pair in 0..2 {
+            offsets[pair] = i32x16::splat(simd, point[pair]).bitcast::<Wide<S>>()
+                - i32x16::load_array_ref(simd, &self.0[pair]).bitcast::<Wide<S>>();
+        }
+        offsets
+    }
+
+    /// For each colour, 256 times its squared distance from a value, plus its index.
+    #[inline(always)]
+    fn scores<S: Simd>(&self, simd: S, value: Point) -> u32x16<S> {
+        let [red_green, blue_index] = self.offsets(simd, value);
+        let blue_one: Wide<S> = ((blue_index.bitcast::<i32x16<S>>() & 0xFFFF) | 0x1_0000).bitcast();
+        (red_green.pairwise_dot_product(red_green) + blue_index.pairwise_dot_product(blue_one))
+            .bitcast()
+    }
+}
+
+/// Where a list's groups lie: 16 times the first, plus how many follow. 0 is a list not yet made.
+#[derive(Clone, Copy, PartialEq)]
+struct List(u32);
+
+impl List {
+    #[inline(always)]
+    fn groups(self) -> Range<usize> {
+        let (first, more) = (self.0 as usize / 16, self.0 as usize % 16);
+        first..first + 1 + more
+    }
+}
+
+#[derive(Clone)]
 pub struct Shortlists {
     /// From a working value to its cell.
     shift: u32,
-    sets: Vec<Set>,
+    colours: Vec<Point>,
+    groups: Vec<Group>,
+    whole: List,
+    parents: Vec<List>,
+    cells: Vec<List>,
 }
 
 impl Shortlists {
-    /// Whether building the lists saves time over this many searches.
-    pub fn repay(colours: usize, searches: usize) -> bool {
-        colours > 24 && searches > 12 * CELLS
+    pub fn new(colours: &[[i16; 3]], bits: u32) -> Self {
+        let mut lists = Self {
+            shift: bits - CELL_BITS,
+            colours: colours.iter().enumerate().map(|(at, &colour)| point(colour, at)).collect(),
+            groups: Vec::new(),
+            whole: List(0),
+            parents: vec![List(0); CELLS / 8],
+            cells: vec![List(0); CELLS],
+        };
+        lists.whole = lists.add(&(0..=u8::MAX).take(colours.len()).collect::<Vec<_>>());
+        lists
     }
 
+    /// The index of the colour nearest to each value.
+    ///
+    /// Most lists are one group, so the rest are left to a second loop, and the first has no branch
+    /// that is hard to foresee.
     #[simd]
-    pub fn new<S: Simd>(simd: S, channels: &[[i16; MAX_INKS]; 3], count: usize, bits: u32) -> Self {
-        let (shift, groups) = (bits - CELL_BITS, count.div_ceil(LANES));
-        // The last colour is repeated to fill the last vector.
-        let channels = channels.map(|channel| -> [i32; MAX_INKS] {
-            std::array::from_fn(|index| channel[index.min(count - 1)].into())
-        });
-        let mut sets = vec![Set::default(); CELLS];
-        let mut squares = [i32x16::splat(simd, 0); MAX_INKS / LANES];
-        for (cell, set) in sets.iter_mut().enumerate() {
-            let places = [cell / SIDE / SIDE, cell / SIDE % SIDE, cell % SIDE];
-            let middle = places.map(|place| (2 * place as i32 + 1) << (shift - 1));
-            let mut least = i32x16::splat(simd, i32::MAX);
-            for (group, square) in squares[..groups].iter_mut().enumerate() {
-                let [red, green, blue] = offsets(simd, &channels, group, middle);
-                *square = red * red + green * green + blue * blue;
-                least = least.min(*square);
-            }
-            let (least, mut nearest) = (least.reduce_min(), 0);
-            for (group, square) in squares[..groups].iter().enumerate() {
-                let found = square.simd_eq(least).to_bitmask();
-                nearest = if found == 0 { nearest } else { group * LANES + found.ilog2() as usize };
-            }
-            let nearest = [channels[0][nearest], channels[1][nearest], channels[2][nearest]];
-            for (group, &square) in squares[..groups].iter().enumerate() {
-                let [red, green, blue] = offsets(simd, &channels, group, nearest);
-                let reach = (red.abs() + green.abs() + blue.abs()) << shift;
-                let real = u64::MAX >> (64 - LANES.min(count - group * LANES));
-                let members = (square - least).simd_le(reach).to_bitmask() & real;
-                set[group * LANES / 64] |= members << (group * LANES % 64);
-            }
-        }
-        Self { shift, sets }
-    }
-
-    /// The colours that any of these values may be nearest to.
-    #[inline(always)]
-    pub fn candidates<S: Simd>(&self, simd: S, values: [Lanes<S>; 3]) -> Set {
-        let [red, green, blue] = values;
+    pub fn search<S: Simd>(&mut self, simd: S, [red, green, blue]: [Lanes<S>; 3]) -> Lanes<S> {
         let cells = ((red >> self.shift) << (2 * CELL_BITS))
             | ((green >> self.shift) << CELL_BITS)
             | (blue >> self.shift);
-        let (sets, mut union) = (&self.sets[..CELLS], u64x4::splat(simd, 0));
-        for cell in cells.to_array() {
-            union |= u64x4::load_array_ref(simd, &sets[cell as usize % CELLS]);
-        }
-        union.to_array()
-    }
-}
+        let (low, high) = (red * SCALE).interleave(green * SCALE);
+        let red_green: i32x16<S> = low.combine(high).bitcast();
+        let (low, high) = (blue * SCALE).widen();
+        let blue = low.combine(high);
 
-/// A vector of colours, less a point.
-#[inline(always)]
-fn offsets<S: Simd>(
-    simd: S,
-    channels: &[[i32; MAX_INKS]; 3],
-    group: usize,
-    point: [i32; 3],
-) -> [i32x16<S>; 3] {
-    let mut offsets = [i32x16::splat(simd, 0); 3];
-    for at in 0..3 {
-        offsets[at] = i32x16::from_slice(simd, &channels[at][group * LANES..][..LANES]) - point[at];
+        let (known, mut lists) = (&self.cells[..CELLS], [List(0); LANES]);
+        for (list, &cell) in lists.iter_mut().zip(cells.as_array()) {
+            *list = known[cell as usize % CELLS];
+        }
+        let mut missing = u32x16::from_fn(simd, |lane| lists[lane].0).simd_eq(0).to_bitmask();
+        while missing != 0 {
+            let lane = missing.trailing_zeros() as usize % LANES;
+            (lists[lane], missing) =
+                (self.make(simd, cells[lane] as usize), missing & (missing - 1));
+        }
+        let mut longer = (u32x16::from_fn(simd, |lane| lists[lane].0) & 15).simd_gt(0).to_bitmask();
+        let mut scores = [u32x8::splat(simd, 0); LANES];
+        for (lane, list) in lists.iter().enumerate() {
+            let group = &self.groups[list.groups().start];
+            let (low, high) = group.scores(simd, [red_green[lane], blue[lane]]).split();
+            scores[lane] = low.min(high);
+        }
+        while longer != 0 {
+            let lane = longer.trailing_zeros() as usize % LANES;
+            for group in &self.groups[lists[lane].groups()][1..] {
+                let (low, high) = group.scores(simd, [red_green[lane], blue[lane]]).split();
+                scores[lane] = scores[lane].min(low.min(high));
+            }
+            longer &= longer - 1;
+        }
+        // Each round halves the scores of a pixel, and puts twice the pixels in a vector.
+        for vectors in [8, 4, 2] {
+            for at in 0..vectors {
+                let (even, odd) = scores[2 * at].deinterleave(scores[2 * at + 1]);
+                scores[at] = even.min(odd);
+            }
+        }
+        (scores[0] & 255).relaxed_narrow(scores[1] & 255).bitcast()
     }
-    offsets
+
+    #[cold]
+    #[inline(never)]
+    fn make<S: Simd>(&mut self, simd: S, cell: usize) -> List {
+        if self.cells[cell] != List(0) {
+            return self.cells[cell];
+        }
+        let places = [2, 1, 0].map(|channel| (cell >> (channel * CELL_BITS)) % (1 << CELL_BITS));
+        let halved = places.map(|place| place / 2);
+        let parent = halved.iter().fold(0, |parent, place| parent << (CELL_BITS - 1) | place);
+        if self.parents[parent] == List(0) {
+            self.parents[parent] = self.pruned(simd, self.whole, halved, self.shift + 1);
+        }
+        let wider = self.parents[parent];
+        let is_short = wider.groups().len() == 1;
+        let list = if is_short { wider } else { self.pruned(simd, wider, places, self.shift) };
+        self.cells[cell] = list;
+        list
+    }
+
+    /// Those of a list that can be nearest in the cell at these places, whose side is 2^`shift`.
+    #[simd]
+    fn pruned<S: Simd>(&mut self, simd: S, list: List, places: [usize; 3], shift: u32) -> List {
+        let middle = point(places.map(|place| (2 * place as i16 + 1) << (shift - 1)), 0);
+        let (groups, mut least) = (&self.groups[list.groups()], u32x16::splat(simd, u32::MAX));
+        for group in groups {
+            least = least.min(group.scores(simd, middle));
+        }
+        let least = least.reduce_min();
+        let nearest = self.colours[usize::from(least as u8)];
+        let (mut members, mut count) = ([0; MAX_INKS], 0);
+        for group in groups {
+            let [red_green, blue] = group.offsets(simd, nearest);
+            let distance = red_green.abs().pairwise_widening_add()
+                + (blue.abs().bitcast::<i32x16<S>>() & 0xFFFF);
+            let reach = (distance.bitcast::<u32x16<S>>() >> SCALE.ilog2()) << shift;
+            let scores = group.scores(simd, middle);
+            let is_spare = scores.simd_eq(scores[0]).to_bitmask() & !1;
+            let mut found = ((scores >> 8) - (least >> 8)).simd_le(reach).to_bitmask() & !is_spare;
+            while found != 0 {
+                members[count] = scores[found.trailing_zeros() as usize] as u8;
+                (count, found) = (count + 1, found & (found - 1));
+            }
+        }
+        self.add(&members[..count])
+    }
+
+    #[inline(always)]
+    fn add(&mut self, members: &[u8]) -> List {
+        let first = self.groups.len();
+        for members in members.chunks(LANES) {
+            let [red_green, blue] = self.colours[usize::from(members[0])];
+            self.groups.push(Group([[red_green; LANES], [blue; LANES]]));
+            let Some(Group([red_green, blue])) = self.groups.last_mut() else { continue };
+            for (at, &member) in (0..LANES).zip(members) {
+                [red_green[at], blue[at]] = self.colours[usize::from(member)];
+            }
+        }
+        List((16 * first + self.groups.len() - first - 1) as u32)
+    }
 }

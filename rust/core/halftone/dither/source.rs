@@ -6,8 +6,8 @@ use fearless_simd::{prelude::*, u8x16};
 use fearless_simd_macros::simd;
 
 use super::inks::{Inks, luma};
-use super::lanes::{LANES, Lanes, each_window, multiply_high};
 use super::tone::Tone;
+use super::vectors::{LANES, Lanes, each_window, has_byte_shuffle, multiply_high, rgb_channels};
 use crate::{Result, ensure};
 
 /// The longest side, and the most pixels, of an image to dither.
@@ -108,7 +108,8 @@ impl<'a> GreySource<'a> {
             return Self { pixels, curve: Curve::Proportional(last as u16 * step + 1) };
         }
         let greys: Vec<f64> = inks.colours().iter().map(|ink| tone.of_ink(ink[0])).collect();
-        let (curve, [black, white]) = (tone.curve(), tone.ends(inks)[0]);
+        let (curve, [black, white]) =
+            (tone.curve(), tone.ends(inks)[0].map(|end| tone.of_ink(end)));
         let place = |value: f64| {
             let wanted = black + (white - black) * curve(value);
             let place = match greys.partition_point(|&grey| grey <= wanted).checked_sub(1) {
@@ -162,26 +163,50 @@ impl Source<1> for GreySource<'_> {
 /// Gives red, green and blue from 0 to `top`, mapped onto the range of the inks.
 pub struct ColourSource<'a> {
     pixels: Pixels<'a>,
-    tables: [[i16; 256]; 3],
+    curves: Curves,
+}
+
+enum Curves {
+    Lines([Line; 3]),
+    Tables(Box<[[i16; 256]; 3]>),
+}
+
+/// A straight line, rounded, with a slope of `whole` + `rest` / 255.
+#[derive(Clone, Copy)]
+struct Line {
+    start: i16,
+    whole: i16,
+    rest: u16,
+}
+
+impl Line {
+    fn through([start, end]: [i16; 2]) -> Self {
+        let rise = end - start;
+        Self { start, whole: rise.div_euclid(255), rest: rise.rem_euclid(255) as u16 }
+    }
+
+    #[inline(always)]
+    fn at(self, code: u8) -> i16 {
+        self.start
+            + self.whole * i16::from(code)
+            + ((self.rest * u16::from(code) + 127) / 255) as i16
+    }
 }
 
 impl<'a> ColourSource<'a> {
     pub fn new(image: &Image<'a>, inks: &Inks, tone: &Tone, top: i16) -> Self {
+        let (pixels, ends) = (image.pixels, tone.ends(inks));
+        if tone.is_straight() {
+            let line = |ends: [u8; 2]| Line::through(ends.map(|end| i16::from(end) * (top / 255)));
+            return Self { pixels, curves: Curves::Lines(ends.map(line)) };
+        }
         let curve = tone.curve();
         let shares: [f64; 256] = std::array::from_fn(|value| curve(value as f64));
-        let tables = tone.ends(inks).map(|[black, white]| {
+        let tables = ends.map(|ends| {
+            let [black, white] = ends.map(|end| tone.of_ink(end));
             shares.map(|share| ((black + (white - black) * share) * f64::from(top) + 0.5) as i16)
         });
-        Self { pixels: image.pixels, tables }
-    }
-
-    #[inline(always)]
-    fn look_up<T: Copy>(&self, pixels: &[T], into: [&mut [i16]; 3], rgb: impl Fn(T) -> [u8; 3]) {
-        let [reds, greens, blues] = into;
-        for (((&pixel, red), green), blue) in pixels.iter().zip(reds).zip(greens).zip(blues) {
-            let codes = rgb(pixel);
-            [*red, *green, *blue] = [0, 1, 2].map(|at| self.tables[at][usize::from(codes[at])]);
-        }
+        Self { pixels, curves: Curves::Tables(Box::new(tables)) }
     }
 }
 
@@ -190,16 +215,59 @@ impl Source<3> for ColourSource<'_> {
         self.pixels
     }
 
-    #[inline(never)]
-    fn read<S: Simd>(&self, _: S, pixels: Range<usize>, channels: [&mut [i16]; 3]) {
-        match self.pixels {
-            Pixels::Grey(all) => self.look_up(&all[pixels], channels, |grey| [grey; 3]),
-            Pixels::Grey16(all) => self.look_up(&all[pixels], channels, |v| [(v >> 8) as u8; 3]),
-            Pixels::Rgb(all) => self.look_up(&all[pixels], channels, |rgb| rgb),
-            Pixels::Rgba(all, under) => {
-                self.look_up(&all[pixels], channels, |top| over(top, under))
+    #[inline(always)]
+    fn read<S: Simd>(&self, simd: S, pixels: Range<usize>, channels: [&mut [i16]; 3]) {
+        let [reds, greens, blues] = channels.map(|channel| &mut channel[..pixels.len()]);
+        separate(simd, self.pixels, pixels, reds, greens, blues);
+        for (channel, values) in [reds, greens, blues].into_iter().enumerate() {
+            match &self.curves {
+                Curves::Lines(lines) => {
+                    let line = lines[channel];
+                    values.iter_mut().for_each(|value| *value = line.at(*value as u8));
+                }
+                Curves::Tables(tables) => {
+                    let table = &tables[channel];
+                    values.iter_mut().for_each(|value| *value = table[usize::from(*value as u8)]);
+                }
             }
         }
+    }
+}
+
+/// The 8-bit channels of any pixels.
+#[simd]
+fn separate<S: Simd>(
+    simd: S,
+    image: Pixels,
+    pixels: Range<usize>,
+    reds: &mut [i16],
+    greens: &mut [i16],
+    blues: &mut [i16],
+) {
+    #[inline(always)]
+    fn deal<T: Copy>(pixels: &[T], into: [&mut [i16]; 3], rgb: impl Fn(T) -> [u8; 3]) {
+        let [reds, greens, blues] = into;
+        for (((&pixel, red), green), blue) in pixels.iter().zip(reds).zip(greens).zip(blues) {
+            let codes = rgb(pixel);
+            (*red, *green, *blue) = (codes[0].into(), codes[1].into(), codes[2].into());
+        }
+    }
+    let channels = [reds, greens, blues];
+    match image {
+        Pixels::Grey(all) => deal(&all[pixels], channels, |grey| [grey; 3]),
+        Pixels::Grey16(all) => deal(&all[pixels], channels, |grey| [(grey >> 8) as u8; 3]),
+        Pixels::Rgb(all) if has_byte_shuffle(simd) && pixels.len() >= LANES => {
+            let pixels = &all[pixels];
+            for first in (0..pixels.len()).step_by(LANES) {
+                let first = first.min(pixels.len() - LANES);
+                let values = rgb_channels(simd, pixels[first..][..LANES].as_flattened());
+                for channel in 0..3 {
+                    values[channel].store_slice(&mut channels[channel][first..][..LANES]);
+                }
+            }
+        }
+        Pixels::Rgb(all) => deal(&all[pixels], channels, |rgb| rgb),
+        Pixels::Rgba(all, under) => deal(&all[pixels], channels, |top| over(top, under)),
     }
 }
 

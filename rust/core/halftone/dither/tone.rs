@@ -45,12 +45,17 @@ impl Tone {
         Ok(())
     }
 
+    /// Whether the curve is a straight line from black to white.
+    pub(super) fn is_straight(&self) -> bool {
+        Self { fit_range: true, ..*self } == Self::default()
+    }
+
     /// Whether a value's place among these greys is simply in proportion to it.
     pub(super) fn is_proportional(&self, greys: &Inks) -> bool {
         let last = greys.len() - 1;
         let grey = |index: usize| usize::from(greys.colours()[index][0]);
         let range = grey(last) - grey(0);
-        Self { fit_range: true, ..*self } == Self::default()
+        self.is_straight()
             && (self.fit_range || range == 255)
             && (0..last).all(|index| (grey(index) - grey(0)) * last == index * range)
     }
@@ -70,10 +75,10 @@ impl Tone {
         }
     }
 
-    /// Where black and white fall in each channel, on the scale of [`of_ink`](Self::of_ink).
-    pub(super) fn ends(&self, inks: &Inks) -> [[f64; 2]; 3] {
+    /// The codes at which black and white fall in each channel.
+    pub(super) fn ends(&self, inks: &Inks) -> [[u8; 2]; 3] {
         let range = if self.fit_range { inks.range() } else { [[0; 3], [255; 3]] };
-        [0, 1, 2].map(|channel| range.map(|end| self.of_ink(end[channel])))
+        [0, 1, 2].map(|channel| range.map(|end| end[channel]))
     }
 
     fn decode(&self, value: f64) -> f64 {

@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicI16, Ordering::Relaxed};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::{BLOCK, LANES, Lanes, join, transpose};
 use super::quantiser::Quantiser;
+use super::vectors::{BLOCK, LANES, Lanes, Run, load_runs, store_runs};
 use super::weights::{Weights, receive};
 use crate::halftone::kernels::MAX_REACH;
 
@@ -37,9 +37,6 @@ pub const STRIP: usize = 768;
 
 /// Runs from one staged row to the next. The odd one spreads the rows over the cache's sets.
 pub const STRIDE: usize = STRIP / BLOCK + 1;
-
-/// One row's values, or chosen inks, over [`BLOCK`] steps.
-pub type Run = [i16; BLOCK];
 
 /// A kernel, restated as how many steps ago each share's error arose.
 pub struct Schedule {
@@ -65,7 +62,7 @@ impl Schedule {
             skew,
             depth: weights.depth().max(1),
             width,
-            newest: [weights.at(0, 1), weights.at(1, leftmost)],
+            newest: [weights.next, weights.at(1, leftmost)],
             older: older.collect(),
             reciprocal: weights.reciprocal,
         }
@@ -90,12 +87,11 @@ impl Schedule {
 /// The state of a band between steps.
 pub struct Wavefront<'a, S: Simd, Q, const C: usize> {
     schedule: &'a Schedule,
-    quantiser: &'a Q,
+    quantiser: &'a mut Q,
     /// Written at a band's step, and read [`Schedule::lag`] steps ahead of it.
     carry: &'a [Carry<C>],
     delays: [Lanes<S>; VECTORS],
     newest: [Lanes<S>; 2],
-    reciprocal: Lanes<S>,
     /// The spare slot at the end spares the bounds checks.
     ring: [[Lanes<S>; RING + SLOT]; C],
 }
@@ -105,15 +101,19 @@ type Latest<S, const C: usize> = [[Lanes<S>; VECTORS + 1]; C];
 
 impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
     #[inline(always)]
-    pub fn new(simd: S, schedule: &'a Schedule, quantiser: &'a Q, carry: &'a [Carry<C>]) -> Self {
+    pub fn new(
+        simd: S,
+        schedule: &'a Schedule,
+        quantiser: &'a mut Q,
+        carry: &'a [Carry<C>],
+    ) -> Self {
         let zero = Lanes::splat(simd, 0);
         let mut delays = [zero; VECTORS];
         for row in 0..ROWS {
             delays[row % VECTORS][row / VECTORS] = schedule.delay(row) as i16;
         }
         let newest = [zero + schedule.newest[0], zero + schedule.newest[1]];
-        let (reciprocal, ring) = (zero + schedule.reciprocal, [[zero; RING + SLOT]; C]);
-        Self { schedule, quantiser, carry, delays, newest, reciprocal, ring }
+        Self { schedule, quantiser, carry, delays, newest, ring: [[zero; RING + SLOT]; C] }
     }
 
     /// Takes these steps, replacing the values in the first channel with the indexes of inks.
@@ -148,7 +148,7 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
 
     #[inline(always)]
     fn step(
-        &self,
+        &mut self,
         simd: S,
         step: usize,
         values: &mut [[Lanes<S>; VECTORS]; C],
@@ -183,6 +183,8 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         values: &mut [Lanes<S>; VECTORS],
     ) {
         let [left, above] = self.newest;
+        // Seen to be constant, it is widened ahead of the loop, and so is each multiplication by it.
+        let reciprocal = Lanes::splat(simd, std::hint::black_box(self.schedule.reciprocal));
         let mut sums = [Lanes::splat(simd, 0); VECTORS];
         for (back, numerator) in &self.schedule.older {
             let errors = &ring[slot.wrapping_sub(*back) % RING..];
@@ -192,7 +194,7 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         }
         for vector in 0..VECTORS {
             let sum = sums[vector] + latest[vector + 1] * left + latest[vector] * above;
-            values[vector] = receive(simd, values[vector], sum, self.reciprocal);
+            values[vector] = receive(simd, values[vector], sum, reciprocal, sum);
         }
     }
 
@@ -250,12 +252,8 @@ type Tile<S, const C: usize> = [[[Lanes<S>; VECTORS]; C]; BLOCK];
 fn load<S: Simd, const C: usize>(simd: S, runs: &[Run], tile: &mut Tile<S, C>) {
     for channel in 0..C {
         for vector in 0..VECTORS {
-            let mut rows = [Lanes::splat(simd, 0); BLOCK];
-            for (lane, pair) in rows.iter_mut().enumerate() {
-                let row = channel * ROWS + lane * VECTORS + vector;
-                *pair = join(simd, &runs[row * STRIDE], &runs[(row + ROWS / 2) * STRIDE]);
-            }
-            for (step, values) in tile.iter_mut().zip(transpose(simd, rows)) {
+            let runs = &runs[(channel * ROWS + vector) * STRIDE..];
+            for (step, values) in tile.iter_mut().zip(load_runs(simd, runs, VECTORS * STRIDE)) {
                 step[channel][vector] = values;
             }
         }
@@ -270,10 +268,6 @@ fn store<S: Simd, const C: usize>(simd: S, tile: &Tile<S, C>, runs: &mut [Run]) 
         for (values, step) in steps.iter_mut().zip(tile) {
             *values = step[0][vector];
         }
-        for (lane, pair) in transpose(simd, steps).into_iter().enumerate() {
-            let (row, (first, second)) = (lane * VECTORS + vector, pair.split());
-            runs[row * STRIDE] = first.to_array();
-            runs[(row + ROWS / 2) * STRIDE] = second.to_array();
-        }
+        store_runs(simd, steps, &mut runs[vector * STRIDE..], VECTORS * STRIDE);
     }
 }

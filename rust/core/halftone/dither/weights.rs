@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Lanes, multiply_high};
+use super::vectors::{Lanes, multiply_high};
 use crate::halftone::kernels::Kernel;
 
 const DIVISORS: std::ops::RangeInclusive<u16> = 16..=128;
@@ -17,6 +17,10 @@ pub struct Share {
 
 pub struct Weights {
     pub shares: Vec<Share>,
+    /// The numerator of the share that goes to the next pixel.
+    pub next: i16,
+    /// How many columns along its own row an error goes, and at least 1.
+    pub reach: isize,
     divisor: u16,
     /// Just over `strength / divisor`, in units of 2⁻¹⁶.
     pub reciprocal: i16,
@@ -40,7 +44,11 @@ impl Weights {
             Share { down: tap.down, right: tap.right, numerator }
         });
         let reciprocal = (65536.0 * strength / f64::from(divisor)) as i16 + 1;
-        Self { shares: shares.collect(), divisor, reciprocal }
+        let shares: Vec<Share> = shares.collect();
+        let along = || shares.iter().filter(|share| share.down == 0);
+        let next = along().find(|share| share.right == 1).map_or(0, |share| share.numerator);
+        let reach = along().map(|share| share.right).fold(1, isize::max);
+        Self { shares, next, reach, divisor, reciprocal }
     }
 
     /// The width of the signed errors whose weighted sum cannot overflow: 9 to 12 bits.
@@ -60,11 +68,17 @@ impl Weights {
     }
 }
 
-/// Adds a weighted sum of errors to `value`, after dividing it and rounding toward zero.
+/// Adds a weighted sum of errors to `value`, divided and rounded up where `up` is negative.
 ///
-/// The quotient never exceeds the largest error, so solid areas get no stray dots. For a divisor
-/// of 16 and 8-bit errors it is exactly C's `sum / 16`.
+/// If `up` is the sum, the quotient is rounded toward zero: for a divisor of 16 and 8-bit errors it
+/// is exactly C's `sum / 16`. If it is the low half of the product, it is rounded to the nearest.
 #[inline(always)]
-pub fn receive<S: Simd>(simd: S, value: Lanes<S>, sum: Lanes<S>, reciprocal: Lanes<S>) -> Lanes<S> {
-    (value - (sum >> 15)) + multiply_high(simd, sum, reciprocal)
+pub fn receive<S: Simd>(
+    simd: S,
+    value: Lanes<S>,
+    sum: Lanes<S>,
+    reciprocal: Lanes<S>,
+    up: Lanes<S>,
+) -> Lanes<S> {
+    (value - (up >> 15)) + multiply_high(simd, sum, reciprocal)
 }

@@ -1,13 +1,19 @@
-//! The vector that the dithering loops work in, and the operations that `fearless_simd` lacks.
+//! The vectors that the dithering loops work in, and the operations that `fearless_simd` lacks.
 
-use fearless_simd::{i16x8, i16x16, prelude::*};
+use fearless_simd::{i16x8, i16x16, i16x32, prelude::*, u8x16};
 
 /// One working value for each of [`LANES`] pixels.
 pub type Lanes<S> = i16x16<S>;
 pub const LANES: usize = 16;
 
+/// Twice as many, for pixels that do not wait for each other.
+pub type Wide<S> = i16x32<S>;
+
 /// The side of the squares that [`transpose`] turns: half a vector.
 pub const BLOCK: usize = LANES / 2;
+
+/// One lane's values, or chosen inks, over [`BLOCK`] steps.
+pub type Run = [i16; BLOCK];
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
@@ -23,6 +29,12 @@ mod x86 {
         #[inline(always)]
         pub fn multiply_high_256(avx2: Avx2, a: __m256i, b: __m256i) -> __m256i {
             _mm256_mulhi_epi16(a, b)
+        }
+    );
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn multiply_high_512(avx512: Avx512, a: __m512i, b: __m512i) -> __m512i {
+            _mm512_mulhi_epi16(a, b)
         }
     );
     fearless_simd::kernel!(
@@ -67,6 +79,26 @@ pub fn multiply_high<S: Simd>(simd: S, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
     (low >> 16).narrow(high >> 16)
 }
 
+/// [`multiply_high`] for wide vectors.
+#[inline(always)]
+pub fn multiply_high_wide<S: Simd>(simd: S, a: Wide<S>, b: Wide<S>) -> Wide<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return x86::multiply_high_512(avx512, a.into(), b.into()).simd_into(simd);
+    }
+    let (a, b) = (a.split(), b.split());
+    multiply_high(simd, a.0, b.0).combine(multiply_high(simd, a.1, b.1))
+}
+
+/// Whether a shuffle of bytes by a vector of places is one instruction.
+#[inline(always)]
+pub fn has_byte_shuffle<S: Simd>(simd: S) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return simd.level().as_sse4_2().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    return !simd.level().is_fallback();
+}
+
 /// Interleaves the first halves of two vectors and, apart from them, the second halves.
 #[inline(always)]
 fn interleave_halves<S: Simd>(simd: S, a: Lanes<S>, b: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
@@ -82,7 +114,7 @@ fn interleave_halves<S: Simd>(simd: S, a: Lanes<S>, b: Lanes<S>) -> (Lanes<S>, L
 
 /// Transposes the square in the vectors' first halves, and the square in their second halves.
 #[inline(always)]
-pub fn transpose<S: Simd>(simd: S, mut rows: [Lanes<S>; BLOCK]) -> [Lanes<S>; BLOCK] {
+fn transpose<S: Simd>(simd: S, mut rows: [Lanes<S>; BLOCK]) -> [Lanes<S>; BLOCK] {
     for _ in 0..BLOCK.ilog2() {
         let before = rows;
         for at in 0..BLOCK / 2 {
@@ -93,10 +125,47 @@ pub fn transpose<S: Simd>(simd: S, mut rows: [Lanes<S>; BLOCK]) -> [Lanes<S>; BL
     rows
 }
 
-/// A vector of two halves.
+/// The vectors of [`BLOCK`] steps, from one run for each lane, `stride` runs apart.
 #[inline(always)]
-pub fn join<S: Simd>(simd: S, first: &[i16; BLOCK], second: &[i16; BLOCK]) -> Lanes<S> {
-    i16x8::load_array_ref(simd, first).combine(i16x8::load_array_ref(simd, second))
+pub fn load_runs<S: Simd>(simd: S, runs: &[Run], stride: usize) -> [Lanes<S>; BLOCK] {
+    let mut pairs = [Lanes::splat(simd, 0); BLOCK];
+    for (lane, pair) in pairs.iter_mut().enumerate() {
+        let first = i16x8::load_array_ref(simd, &runs[lane * stride]);
+        *pair = first.combine(i16x8::load_array_ref(simd, &runs[(lane + BLOCK) * stride]));
+    }
+    transpose(simd, pairs)
+}
+
+/// The reverse of [`load_runs`].
+#[inline(always)]
+pub fn store_runs<S: Simd>(simd: S, steps: [Lanes<S>; BLOCK], runs: &mut [Run], stride: usize) {
+    for (lane, pair) in transpose(simd, steps).iter().enumerate() {
+        let (first, second) = pair.split();
+        runs[lane * stride] = first.to_array();
+        runs[(lane + BLOCK) * stride] = second.to_array();
+    }
+}
+
+/// The channels of [`LANES`] pixels of three bytes each.
+///
+/// Each half of a vector takes its first four pixels from one load and the others from a second.
+#[inline(always)]
+pub fn rgb_channels<S: Simd>(simd: S, bytes: &[u8]) -> [Lanes<S>; 3] {
+    let mut loads = [Lanes::splat(simd, 0); 2];
+    for (load, start) in loads.iter_mut().zip([0, 8]) {
+        let first = u8x16::from_slice(simd, &bytes[start..][..16]);
+        *load = first.combine(u8x16::from_slice(simd, &bytes[3 * BLOCK + start..][..16])).bitcast();
+    }
+    let lanes = Lanes::block_splat(i16x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]));
+    let is_early = lanes.simd_lt(4);
+    let reds = is_early.select(lanes * 3, lanes * 3 - 8);
+    let mut channels = [reds, reds + 1, reds + 2];
+    for channel in &mut channels {
+        let early = loads[0].swizzle_dyn_within_blocks(channel.to_bytes());
+        let late = loads[1].swizzle_dyn_within_blocks(channel.to_bytes());
+        *channel = is_early.select(early, late) & 255;
+    }
+    channels
 }
 
 /// Converts `N` values at a time. The last window overlaps the one before, which spares a slow tail.
