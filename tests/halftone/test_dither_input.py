@@ -77,6 +77,13 @@ def test_a_large_pillow_image_gives_pillows_bits():
     assert dither(image).tobytes() == image.convert("1").tobytes()
 
 
+@pytest.mark.parametrize("image", [RGB, RGBA, GREY * np.uint16(251)], ids=["rgb", "rgba", "deep"])
+def test_a_large_pillow_image_gives_its_arrays_bits(image):
+    image, options = np.tile(image, (40, 28, 1)[: image.ndim]), {"palette": "acep7"}
+    found = dither(Image.fromarray(image), output="codes", **options)
+    np.testing.assert_array_equal(found, dither(image, output="codes", **options))
+
+
 def test_sixteen_bits_give_tones_between_those_of_eight():
     means = [
         dither(np.full((200, 200), 25700 + n, np.uint16), levels=256).mean() for n in (64, 193)

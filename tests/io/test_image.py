@@ -1,6 +1,8 @@
 import gzip
 import io
+import struct
 import warnings
+import zlib
 
 import numpy as np
 import pytest
@@ -49,6 +51,45 @@ def test_a_png_of_several_blocks(tmp_path):
     tall = np.tile(dither(GREY, levels=16), (60, 50))
     write_image(tall, tmp_path / "tall.png")
     np.testing.assert_array_equal(Image.open(tmp_path / "tall.png"), tall)
+
+
+@pytest.mark.parametrize("kernel", ["floyd-steinberg", "bayer", "blue-noise"])
+def test_a_png_is_about_as_small_as_either_of_zlibs_quick_ways(tmp_path, examples, kernel):
+    dots = dither(np.tile(read_image(examples / "astronaut.jpg"), (1, 2, 1)), kernel=kernel)
+    write_image(dots, tmp_path / "dots.png")
+    rows = np.pad(np.packbits(dots, axis=1), [(0, 0), (1, 0)]).tobytes()
+    runs = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    least = min(len(zlib.compress(rows, 1)), len(runs.compress(rows) + runs.flush()))
+    assert (tmp_path / "dots.png").stat().st_size < 1.15 * least
+
+
+def strips_of(path):
+    tags, content = Image.open(path).tag_v2, path.read_bytes()
+    return [content[at : at + size] for at, size in zip(tags[273], tags[279], strict=True)]
+
+
+@given(
+    st.tuples(st.integers(1, 9), st.integers(1, 140))
+    | st.tuples(st.sampled_from([1, 3, 200]), st.integers(2500, 6000)),
+    st.sampled_from([0, 0.0003, 0.01, 0.1, 0.5, 1]),
+    st.integers(0, 2**32),
+)
+def test_group_4_is_libtiffs_code(tmp_path_factory, shape, changes, seed):
+    generator, folder = np.random.default_rng(seed), tmp_path_factory.getbasetemp()
+    bits = np.logical_xor.accumulate(generator.random(shape) < changes, axis=1)
+    bits[1::2] = np.roll(bits[:-1:2], seed % 9 - 4, axis=1)
+    write_image(bits, ours := folder / "ours.tif")
+    np.testing.assert_array_equal(Image.open(ours), bits)
+    rows_each = {278: Image.open(ours).tag_v2[278]}
+    Image.fromarray(bits).save(folder / "theirs.tif", compression="group4", tiffinfo=rows_each)
+    assert strips_of(ours) == strips_of(folder / "theirs.tif")
+
+
+def test_pages_of_several_strips(tmp_path):
+    pages = [np.tile(DOTS, (40, 20)), np.tile(DOTS.T, (50, 30))]
+    write_image(pages, tmp_path / "pages.tif")
+    for found, page in zip(read_pages(tmp_path / "pages.tif"), pages, strict=True):
+        np.testing.assert_array_equal(found, page > 0)
 
 
 def test_a_pbm_is_what_pillow_writes(tmp_path):
@@ -138,6 +179,70 @@ def test_netpbm_files_keep_their_tone(tmp_path, content, expected):
     assert read_image(tmp_path / "image.pgm.gz").tolist() == [expected]
 
 
+def write_integers(path, values):
+    """Write a row of greys as a TIFF of their own type, which Pillow cannot."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.update({256: len(values), 257: 1, 258: 8 * values.itemsize, 262: 1, 273: 0})
+    tags[339] = 2 if values.dtype.kind == "i" else 1
+    with path.open("wb") as file:
+        tags.save(file)
+        file.write(values.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "expected"),
+    [
+        ([0, 2**31, 2**32 - 1], "<u4", [0, 32768, 65535]),
+        ([0, 2**29, 2**30], "<u4", [0, 8192, 16384]),
+        ([-(2**15), 0, 2**15 - 1], "<i2", [0, 32768, 65535]),
+        ([-(2**31), 0, 2**31 - 1], "<i4", [0, 32768, 65535]),
+        ([0, 2**30, 2**31 - 1], "<i4", [0, 32768, 65535]),
+        ([0, 128, 255], "<i2", [0, 128, 255]),
+        ([0, 128, 65535], "<u4", [0, 128, 65535]),
+    ],
+)
+def test_a_tiff_of_wide_or_signed_integers_keeps_its_tone(tmp_path, values, dtype, expected):
+    write_integers(path := tmp_path / "deep.tif", np.array(values, dtype))
+    assert read_image(path).tolist() == [expected]
+    for page in (Image.open(path), *read_pages(path)):
+        np.testing.assert_array_equal(
+            dither(page, levels=256), dither(read_image(path), levels=256)
+        )
+
+
+def test_a_sliver_of_a_wide_range_is_not_read_as_flat(tmp_path):
+    write_integers(path := tmp_path / "deep.tif", np.array([0, 2**20 - 1], "<u4"))
+    with pytest.raises(ValueError, match="holds 1048575"):
+        read_image(path)
+    assert np.asarray(dither(Image.open(path), input_levels=2**20)).tolist() == [[False, True]]
+
+
+@pytest.mark.parametrize(
+    ("depth", "colour_type", "row", "key", "expected"),
+    [
+        (2, 0, "60", "0001", [255, 170]),
+        (4, 0, "5a", "000a", [85, 255]),
+        (8, 0, "0355", "0003", [255, 85]),
+        (16, 2, "1234" * 3 + "3412" * 3, "1234" * 3, [255, 0x34]),
+    ],
+)
+def test_a_pngs_transparent_colour_counts_at_any_depth(
+    tmp_path, depth, colour_type, row, key, expected
+):
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBxxx", 2, 1, depth, colour_type),
+        b"tRNS" + bytes.fromhex(key),
+        b"IDAT" + zlib.compress(bytes.fromhex("00" + row)),
+        b"IEND",
+    ]
+    framed = ((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+    (path := tmp_path / "keyed.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    assert np.atleast_3d(read_image(path))[0, :, 0].tolist() == expected
+    with Image.open(path) as image:
+        for _ in range(2):
+            assert np.asarray(dither(image, levels=256)).tolist() == [expected]
+
+
 def encoded(format, **options):
     Image.fromarray(GREY).save(file := io.BytesIO(), format, **options)
     return file.getvalue()
@@ -188,6 +293,17 @@ def test_a_truncated_tiff_never_loses_pages_quietly(tmp_path):
     for length in range(1, len(content), 7):
         path.write_bytes(content[:length])
         with pytest.raises(ValueError, match=r"fax\.tif"):
+            list(read_pages(path))
+
+
+def test_a_truncated_gif_never_loses_frames_quietly(tmp_path):
+    first, *rest = (Image.fromarray(GREY[row : row + 1, :3]) for row in range(3))
+    first.save(path := tmp_path / "film.gif", save_all=True, append_images=rest)
+    content = path.read_bytes()
+    assert len(list(read_pages(path))) == 3
+    for length in range(1, len(content)):
+        path.write_bytes(content[:length])
+        with pytest.raises(ValueError, match=r"film\.gif.*truncated"):
             list(read_pages(path))
 
 

@@ -15,7 +15,7 @@ from spinsift._runtime import Progress
 from spinsift.cli._batch import batch_options, run_batch
 from spinsift.halftone._images import to_pillow
 from spinsift.halftone._kernels import KERNELS, MASKS
-from spinsift.halftone._pack import Layout, bits_for
+from spinsift.halftone._pack import Layout, bits_for, checked_layout
 from spinsift.halftone._palettes import PRESETS, Palette
 from spinsift.halftone._plan import Plan, make_plan
 
@@ -207,4 +207,4 @@ def _layout(
     needed = bits_for(max(inks._code_bytes))
     if bits and bits < needed:
         raise ValueError(f"--bits {bits} cannot hold these codes, which need {needed}")
-    return Layout.checked(bits or needed, invert, bit_order, align, inks.blank)
+    return checked_layout(bits or needed, invert, bit_order, align, inks.blank)

@@ -58,8 +58,32 @@ def full_range(array: NDArray[Any], input_levels: int | None, name: str) -> NDAr
     return scaled
 
 
+def usual_range(values: NDArray[Any], sample_type: str | None) -> tuple[NDArray[Any], int]:
+    """Return values that have no range of their own, with black at 0, and their number of levels.
+
+    That is the smallest usual range that holds them, or else that of the integers in their file,
+    unless they use so little of it that the image would be flat.
+    """
+    high = values.max().item()
+    if values.dtype.kind == "f":
+        return values, next((n for n in (2, 256) if high <= (n - 1) * (1 + OVERSHOOT)), 65536)
+    if sample_type and ((low := values.min().item()) < 0 or high > 65535):
+        limits = np.iinfo(sample_type)
+        black = limits.min if low < 0 else 0
+        if 256 * (high - low) > limits.max - black:
+            return values.view(np.uint32) + np.uint32(-black), limits.max - black + 1
+    return values, 256 if high <= 255 else 65536
+
+
 def _copy_in_tiles(block: NDArray[Any], into: NDArray[Any]) -> None:
-    """Copy so that a transposed array is read a whole cache line at a time."""
+    """Copy so that a transposed array is read a whole cache line at a time.
+
+    NumPy is slow over an axis as short as the channels, unless it can merge that with the columns.
+    """
+    if block.ndim == 3 and block.strides[1:] != into.strides[1:]:
+        for channel in range(block.shape[2]):
+            _copy_in_tiles(block[..., channel], into[..., channel])
+        return
     columns = 256 if abs(block.strides[1]) > 64 else block.shape[1]
     for start in range(0, block.shape[1], columns):
         into[:, start : start + columns] = block[:, start : start + columns]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from spinsift._checks import check_choice
 from spinsift._runtime import Progress
 from spinsift.halftone._images import is_pillow, to_pillow
-from spinsift.halftone._palettes import WHITE, Color, Palette
-from spinsift.halftone._plan import remembered_plan
+from spinsift.halftone._palettes import WHITE, Color, Palette, palette_key
+from spinsift.halftone._plan import make_plan
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -106,9 +106,10 @@ def dither(
     array([[0, 1, 2, 3]], dtype=uint8)
     """
     # fmt: off
-    plan = remembered_plan(
-        palette, kernel, thresholds, serpentine, strength, levels, input_levels, background,
-        black_point, white_point, gamma, linear, dot_gain, fit_range,
+    plan = make_plan(
+        None if palette is None else palette_key(palette), kernel, thresholds, serpentine, strength,
+        levels, input_levels, background, black_point, white_point, gamma, linear, dot_gain,
+        fit_range,
     )
     # fmt: on
     as_codes = output != "colors" and check_choice("output", output, ("colors", "codes"))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from PIL import Image
 
 _HUGE_PAGES_FROM = 4 << 20
+_PLAIN_CHANNELS = ((), (3,), (4,))
+_BYTES_EACH = {"L": 1, "I;16": 2, "RGB": 3, "RGBA": 4}
 
 
 class Pixels(NamedTuple):
@@ -37,17 +39,19 @@ def pixels_of(
     image: Any, color: bool, input_levels: int | None = None, background: RGB = WHITE
 ) -> Pixels:
     """Return an image's pixels. Unless ``color`` is wanted, RGB may already have become grey."""
-    if input_levels is None and is_plain_grey(image):
-        return Pixels(image, image.shape[::-1])
+    if input_levels is None and is_plain(image) and image.shape[2:] in _PLAIN_CHANNELS:
+        return Pixels(image, image.shape[1::-1])
     if not is_pillow(image):
         import spinsift.halftone._arrays as _arrays
 
         array = _arrays.full_range(_arrays.as_array(image, "image"), input_levels, "image")
         array = array[..., [0, 0, 0, 1]].copy(order="C") if array.shape[2:] == (2,) else array
         return Pixels(array, array.shape[1::-1])
+    _core.check_dither_size(*image.size, 4)
+    if input_levels is None and image.mode == "L" and not (image.format or image.info):
+        return Pixels(_bytes_of(image), image.size)
     import spinsift.halftone._pillow as _pillow
 
-    _core.check_dither_size(*image.size, 4)
     image = _pillow.settle(image)
     if input_levels is None and image.has_transparency_data and image.mode[0] not in "IF":
         flat = _pillow.with_alpha(image)
@@ -56,23 +60,19 @@ def pixels_of(
     return Pixels(_bytes_of(flat), flat.size, image.info.get("dpi"))
 
 
-def is_plain_grey(image: Any) -> bool:
-    """Whether this is a C-ordered uint8 array of rows x columns, which needs no conversion."""
+def is_plain(image: Any) -> bool:
+    """Whether this is a C-ordered uint8 array of two axes or more, which needs no conversion."""
     is_array = type(image) is getattr(sys.modules.get("numpy"), "ndarray", None)
-    return is_array and image.ndim == 2 and image.dtype.char == "B" and image.flags.c_contiguous
+    return is_array and image.ndim >= 2 and image.dtype.char == "B" and image.flags.c_contiguous
 
 
 def _bytes_of(image: Image.Image) -> Any:
-    """Pillow's ``tobytes`` makes two copies, and for a large image most of that is page faults."""
-    width, height = image.size
-    if image.mode != "L" or width * height < _HUGE_PAGES_FROM:
+    size = image.width * image.height * _BYTES_EACH[image.mode]
+    if size < _HUGE_PAGES_FROM:
         return image.tobytes("raw", "I;16N") if image.mode == "I;16" else image.tobytes()
-    import PIL.Image
+    from spinsift.halftone._pillow import copy_into
 
-    buffer = new_buffer(width * height)
-    view = PIL.Image.frombuffer("L", image.size, buffer)
-    view.readonly = False
-    view.paste(image)
+    copy_into(buffer := new_buffer(size), image)
     return buffer
 
 
@@ -81,9 +81,9 @@ def opaque_array(image: Any, background: RGB = WHITE, name: str = "image") -> ND
     import spinsift.halftone._arrays as _arrays
 
     if is_pillow(image):
-        from spinsift.halftone._pillow import flatten, settle
+        from spinsift.halftone._pillow import array_of, flatten, settle
 
-        image = flatten(settle(image), background=background, name=name)
+        return array_of(flatten(settle(image), background=background, name=name))
     array = _arrays.full_range(_arrays.as_array(image, name), None, name)
     if array.ndim == 2 or array.shape[2] == 3:
         return array

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from spinsift import _core
 from spinsift._checks import check_choice, check_integer
-from spinsift._runtime import Run
-from spinsift.halftone._images import Pixels, is_pillow, is_plain_grey
+from spinsift.halftone._images import Pixels, is_pillow, is_plain
+from spinsift.halftone._memo import remembered, unwatched
 
 if TYPE_CHECKING:
     import numpy as np
@@ -64,16 +64,15 @@ def pack(
     """
     import numpy as np
 
-    if is_pillow(halftone) and halftone.mode == "P" and blank is None:
-        channels = halftone.getpalette() or [0]
-        sums = [sum(channels[at : at + 3]) for at in range(0, len(channels), 3)]
-        blank = sums.index(max(sums))
-    layout = Layout.checked(bits, invert, bit_order, align, blank)
-    codes = _as_codes(halftone)
-    height, width = codes.shape
-    _core.check_dither_size(layout.row_bytes(width), height, 1)
-    packed = np.empty((height, layout.row_bytes(width)), np.uint8)
-    _core.pack_pixels(codes, width, layout, packed, Run("", n_jobs=n_jobs, progress=False))
+    if not (is_plain(halftone) and halftone.ndim == 2):
+        blank = _lightest_index(halftone) if blank is None else blank
+        halftone = _as_codes(halftone, bits)
+    layout = checked_layout(bits, invert, bit_order, align, blank)
+    height, width = halftone.shape
+    row_bytes = layout.row_bytes(width)
+    _core.check_dither_size(row_bytes, height, 1)
+    packed = np.empty((height, row_bytes), np.uint8)
+    _core.pack_pixels(halftone, width, layout, packed, unwatched(n_jobs))
     return packed
 
 
@@ -86,20 +85,6 @@ class Layout(NamedTuple):
     align: int = 1
     blank: int = 0
 
-    @classmethod
-    def checked(cls, bits: int, invert: bool, bit_order: str, align: int, blank: Any) -> Layout:
-        """Return the layout for the arguments of `pack`."""
-        if (bits := check_integer("bits", bits)) not in (1, 2, 4, 8):
-            raise ValueError(f"bits must be 1, 2, 4 or 8, not {bits}")
-        white = 2**bits - 1
-        return cls(
-            bits,
-            bool(invert),
-            check_choice("bit_order", bit_order, ("big", "little")) == "little",
-            check_integer("align", align, 1, _MAX_ALIGN),
-            white if blank is None else check_integer("blank", blank, 0, white),
-        )
-
     def row_bytes(self, width: int) -> int:
         """Return the bytes of a packed row."""
         return -(-width * self.bits // (8 * self.align)) * self.align
@@ -108,8 +93,23 @@ class Layout(NamedTuple):
         """Return the packed rows, without importing NumPy."""
         width, height = pixels.size
         packed = bytearray(self.row_bytes(width) * height)
-        _core.pack_pixels(pixels.data, width, self, packed, Run("", n_jobs=1, progress=False))
+        _core.pack_pixels(pixels.data, width, self, packed, unwatched(1))
         return packed
+
+
+@remembered
+def checked_layout(bits: int, invert: bool, bit_order: str, align: int, blank: Any) -> Layout:
+    """Return the layout for the arguments of `pack`."""
+    if (bits := check_integer("bits", bits)) not in (1, 2, 4, 8):
+        raise ValueError(f"bits must be 1, 2, 4 or 8, not {bits}")
+    white = 2**bits - 1
+    return Layout(
+        bits,
+        bool(invert),
+        check_choice("bit_order", bit_order, ("big", "little")) == "little",
+        check_integer("align", align, 1, _MAX_ALIGN),
+        white if blank is None else check_integer("blank", blank, 0, white),
+    )
 
 
 def bits_for(largest_code: int) -> int:
@@ -117,9 +117,15 @@ def bits_for(largest_code: int) -> int:
     return next(bits for bits in (1, 2, 4, 8) if largest_code < 2**bits)
 
 
-def _as_codes(halftone: Any) -> NDArray[np.uint8]:
-    if is_plain_grey(halftone):
-        return halftone
+def _lightest_index(halftone: Any) -> int | None:
+    if not (is_pillow(halftone) and halftone.mode == "P"):
+        return None
+    channels = halftone.getpalette() or [0]
+    sums = [sum(channels[at : at + 3]) for at in range(0, len(channels), 3)]
+    return sums.index(max(sums))
+
+
+def _as_codes(halftone: Any, bits: int) -> NDArray[np.uint8]:
     import spinsift.halftone._arrays as _arrays
 
     array = _arrays.as_array(halftone, "halftone")
@@ -128,6 +134,8 @@ def _as_codes(halftone: Any) -> NDArray[np.uint8]:
             f"halftone must have one integer for each pixel, not {array.dtype} of shape "
             f'{array.shape}; for a palette, dither with output="codes"'
         )
+    if array.dtype.kind == "b" and bits == 1:
+        array = array.view("uint8")  # True is 1, or 255 from Pillow, and both are white
     if array.dtype.char not in "B?" and array.size and not 0 <= array.min() <= array.max() <= 255:
         raise ValueError(f"halftone holds {array.min()} to {array.max()}, beyond 0 to 255")
     return _arrays.full_range(array, None if array.dtype == bool else 256, "halftone")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,6 +15,8 @@ RGB: TypeAlias = tuple[int, int, int]
 Color: TypeAlias = str | int | Sequence[int]
 
 WHITE = (255, 255, 255)
+
+_HEX_COLOR = re.compile("#[0-9a-fA-F]{6}")
 
 
 @dataclass(frozen=True, init=False)
@@ -44,22 +47,15 @@ class Palette:
 
     def __init__(self, colors: Iterable[Color], codes: Iterable[Color] | None = None) -> None:
         colors = _listed("palette", colors)
-        checked = tuple(as_rgb(color, "palette") for color in colors)
+        checked = tuple([as_rgb(color, "palette") for color in colors])
         if not 2 <= len(checked) <= 256:
             raise ValueError(f"palette must have 2 to 256 colours, not {len(checked)}")
         if len(set(checked)) == 1:
             raise ValueError("palette must have at least two different colours")
         if len(set(checked)) < len(checked) and all(map(_is_number, colors)):
             raise ValueError("palette repeats a grey; if these are channels, group them in threes")
-        given = list(range(len(checked))) if codes is None else _listed("codes", codes)
-        if len(given) != len(checked):
-            raise ValueError(f"palette has {len(checked)} colours but {len(given)} codes")
-        numbered = list(map(_is_number, given))
-        if any(numbered) != all(numbered):
-            raise ValueError("codes must be all integers or all colours")
-        as_code = _as_byte if all(numbered) else as_rgb
         object.__setattr__(self, "colors", checked)
-        object.__setattr__(self, "codes", tuple(as_code(code, "codes") for code in given))
+        object.__setattr__(self, "codes", _checked_codes(codes, len(checked)))
 
     @staticmethod
     @cache
@@ -123,20 +119,30 @@ def greys(levels: int) -> Palette:
     return Palette((510 * level + levels - 1) // (2 * levels - 2) for level in range(levels))
 
 
-def as_palette(palette: Any) -> Palette:
-    """Return the palette that a name, a sequence of colours or a Pillow "P" image stands for."""
-    if isinstance(palette, Palette):
-        return palette
-    if isinstance(palette, str):
-        return Palette.preset(palette)
+def palette_key(palette: Any) -> Any:
+    """Return a list, an array or a Pillow "P" image of colours as a tuple, which can be hashed."""
     if hasattr(palette, "getpalette"):
         channels = palette.getpalette() or []
-        return Palette(zip(channels[::3], channels[1::3], channels[2::3], strict=True))
-    return Palette(palette)
+        return tuple(zip(channels[::3], channels[1::3], channels[2::3], strict=True))
+    palette = palette.tolist() if hasattr(palette, "tolist") else palette
+    if type(palette) is list:
+        return tuple([tuple(color) if type(color) is list else color for color in palette])
+    return palette
+
+
+def as_palette(palette: Any) -> Palette:
+    """Return the palette that a name or a sequence of colours stands for."""
+    if isinstance(palette, str):
+        return Palette.preset(palette)
+    return palette if isinstance(palette, Palette) else Palette(palette)
 
 
 def as_rgb(color: Any, name: str) -> RGB:
     """Return a colour as three integers; ``name`` names the argument in errors."""
+    if type(color) in (tuple, list) and len(color) == 3:
+        red, green, blue = color
+        if type(red) is type(green) is type(blue) is int and 0 <= red | green | blue <= 255:
+            return red, green, blue
     if isinstance(color, str):
         return _parse(color, name)
     channels = [color] * 3 if _is_number(color) else list(color)
@@ -146,7 +152,22 @@ def as_rgb(color: Any, name: str) -> RGB:
     return red, green, blue
 
 
+def _checked_codes(codes: Iterable[Color] | None, count: int) -> tuple[Any, ...]:
+    if codes is None:
+        return tuple(range(count))
+    if len(given := _listed("codes", codes)) != count:
+        raise ValueError(f"palette has {count} colours but {len(given)} codes")
+    numbered = list(map(_is_number, given))
+    if any(numbered) != all(numbered):
+        raise ValueError("codes must be all integers or all colours")
+    as_code = _as_byte if all(numbered) else as_rgb
+    return tuple(as_code(code, "codes") for code in given)
+
+
 def _parse(color: str, name: str) -> RGB:
+    if _HEX_COLOR.fullmatch(color):
+        red, green, blue = bytes.fromhex(color[1:])
+        return red, green, blue
     from PIL import ImageColor
 
     try:
@@ -157,7 +178,7 @@ def _parse(color: str, name: str) -> RGB:
 
 
 def _is_number(value: Any) -> bool:
-    return not isinstance(value, Iterable)
+    return type(value) is int or not isinstance(value, Iterable)
 
 
 def _as_byte(value: Any, name: str) -> int:
@@ -167,4 +188,4 @@ def _as_byte(value: Any, name: str) -> int:
 def _listed(name: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a sequence, not {values!r}")
-    return list(values)
+    return list(values.tolist() if hasattr(values, "tolist") else values)

@@ -1,15 +1,22 @@
 """Pillow images of any mode, as upright and opaque 8-bit or 16-bit pixels."""
 
-import io
-from typing import Any
+from __future__ import annotations
 
-from PIL import Image
+import io
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image, ImageMode
 
 from spinsift.halftone._images import with_dpi
 from spinsift.halftone._palettes import RGB, WHITE
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _X_RESOLUTION = 258, 262, 274, 282
-_WHITE_IS_ZERO = 0
+_SAMPLE_FORMAT, _SIGNED, _WHITE_IS_ZERO = 339, 2, 0
+# The key of ``info`` that carries a TIFF's kind of integer, which mode "I" forgets, past `settle`.
+_SAMPLE_TYPE = "sample_type"
 _PROFILE_SPACE = slice(16, 20)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -21,6 +28,8 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _GREY_MODES = ("1", "L", "LA", "La")
+_MAPPED_MODES = ("L", "I;16", "RGBA")  # which Pillow can lay over a buffer
+_STRIP_PIXELS = 1 << 16
 
 
 def settle(image: Image.Image) -> Image.Image:
@@ -30,17 +39,19 @@ def settle(image: Image.Image) -> Image.Image:
     """
     if not (image.format or image.info):
         return image
+    _scale_key(image)
     sideways = _orientation(image) in (5, 6, 7, 8)
     _load(image, sideways)
     settled, dpi = _widened(image), _stated_dpi(image)
     if (turn := _TURNS.get(_orientation(image))) is not None:
         settled = settled.transpose(turn)
     dpi = dpi[::-1] if dpi and sideways else dpi
-    if settled is image and dpi == image.info.get("dpi"):
+    sample_type = _sample_type(image)
+    if settled is image and dpi == image.info.get("dpi") and not sample_type:
         return image
     settled = settled.copy() if settled is image else settled
-    kept = {"transparency", "icc_profile"} & image.info.keys()
-    settled.info = {key: image.info[key] for key in kept}
+    kept = {"transparency", "icc_profile", _SAMPLE_TYPE} & image.info.keys()
+    settled.info = {key: image.info[key] for key in kept} | sample_type
     return with_dpi(settled, dpi)
 
 
@@ -69,6 +80,52 @@ def with_alpha(image: Image.Image) -> Image.Image:
     """Return an 8-bit image in mode "RGBA"."""
     image = image.convert("LA") if image.mode == "La" else image
     return image if image.mode == "RGBA" else image.convert("RGBA")
+
+
+def copy_into(buffer: Any, image: Image.Image) -> None:
+    """Fill ``buffer`` with what ``tobytes`` gives, without its two copies in fresh memory."""
+    if image.mode in _MAPPED_MODES:
+        view = Image.frombuffer(image.mode, image.size, buffer)
+        view.readonly = False
+        view.paste(image)
+        return
+    width, height = image.size
+    rows, rest = _STRIP_PIXELS // width + 1, memoryview(buffer).cast("B")
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height))).tobytes()
+        rest[: len(strip)], rest = strip, rest[len(strip) :]
+
+
+def array_of(image: Image.Image) -> NDArray[Any]:
+    """Return a new array of the pixels of an image that is not in mode "1"."""
+    import numpy as np
+
+    mode = ImageMode.getmode(image.mode)
+    channels = (len(mode.bands),) if len(mode.bands) > 1 else ()
+    array = np.empty((image.height, image.width, *channels), mode.typestr)
+    if array.size:
+        copy_into(array.view(np.uint8), image)
+    return array
+
+
+def _scale_key(image: Any) -> None:
+    """Pillow brings a PNG's samples to 8 bits but not its transparent colour.
+
+    Loading forgets the depth, so the correction is left in the image for later calls.
+    """
+    if image.format == "PNG" and image.tile and (key := image.info.get("transparency")):
+        step = {"L;2": 85, "L;4": 17}.get(layout := image.tile[0].args)
+        if step and key * step <= 255:
+            image.info["transparency"] = key * step
+        elif layout == "RGB;16B":
+            image.info["transparency"] = tuple(channel >> 8 for channel in key)
+
+
+def _sample_type(image: Image.Image) -> dict[Any, Any]:
+    if image.mode != "I" or not (tags := getattr(image, "tag_v2", None)):
+        return {}
+    kind = "int" if tags.get(_SAMPLE_FORMAT, (0,))[0] == _SIGNED else "uint"
+    return {_SAMPLE_TYPE: f"{kind}{tags[_BITS_PER_SAMPLE][0]}"}
 
 
 def _load(image: Any, sideways: bool) -> None:
@@ -123,15 +180,13 @@ def _from_deep(
         return image
     import numpy as np
 
-    from spinsift.halftone._arrays import OVERSHOOT, full_range
+    from spinsift.halftone._arrays import full_range, usual_range
 
-    values = np.asarray(image)
+    values = array_of(image)
+    if image.info.get(_SAMPLE_TYPE) == "uint32":
+        values = values.view(np.uint32)
     if input_levels is None and image.mode in "IF" and values.size:
-        # Neither mode has a range of its own, so take the smallest usual one that holds the image.
-        slack = 1 + OVERSHOOT if image.mode == "F" else 1
-        usual = (2, 256) if image.mode == "F" else (256,)
-        highest = values.max()
-        input_levels = next((n for n in usual if highest <= (n - 1) * slack), 65536)
+        values, input_levels = usual_range(values, image.info.get(_SAMPLE_TYPE))
     pixels = full_range(values, input_levels, name)
     if "transparency" in image.info:
         grey = grey_of(background) * (257 if pixels.itemsize == 2 else 1)
@@ -142,11 +197,9 @@ def _from_deep(
 def _stretched(image: Image.Image, input_levels: Any, name: str) -> Image.Image:
     if image.mode not in ("L", "RGB") or image.has_transparency_data:
         raise ValueError(f"input_levels needs an opaque grey or RGB image, not mode {image.mode}")
-    import numpy as np
-
     from spinsift.halftone._arrays import full_range
 
-    return Image.fromarray(full_range(np.asarray(image), input_levels, name))
+    return Image.fromarray(full_range(array_of(image), input_levels, name))
 
 
 def _from_print_colors(image: Image.Image, name: str) -> Image.Image:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spinsift import _core
@@ -10,6 +9,7 @@ from spinsift._checks import check_integer, check_number
 from spinsift._runtime import Progress, Run
 from spinsift.halftone._images import Pixels, new_buffer, pixels_of
 from spinsift.halftone._kernels import KERNELS, MASKS, check_kernel, check_thresholds
+from spinsift.halftone._memo import remembered, unwatched
 from spinsift.halftone._palettes import RGB, WHITE, Palette, as_palette, as_rgb, greys
 
 # No method takes long enough over this many pixels to show a bar, or needs memory worth checking.
@@ -53,14 +53,15 @@ class Plan(NamedTuple):
         else:
             result = new_buffer(width * height * channels)
         inks = self.inks._color_bytes, table
-        if is_small and type(progress) is bool and (n_jobs is None or type(n_jobs) is int):
-            _core.dither_pixels(data, size, inks, self.settings, result, _unwatched(n_jobs))
+        if is_small and type(progress) is bool:
+            _core.dither_pixels(data, size, inks, self.settings, result, unwatched(n_jobs))
         else:
             with Run("Dithering", n_jobs=n_jobs, progress=progress) as run:
                 _core.dither_pixels(data, size, inks, self.settings, result, run)
         return Pixels(result, size, dpi)
 
 
+@remembered
 def make_plan(
     palette: Any = None,
     kernel: Any = KERNELS[0],
@@ -103,26 +104,6 @@ def make_plan(
         shown=colors[::3] if palette is None else colors,
         indexes=bytes(range(len(inks.colors))),
     )
-
-
-_remembered = lru_cache(maxsize=64, typed=True)(make_plan)
-
-
-def remembered_plan(palette: Any, *options: Any) -> Plan:
-    """Return `make_plan`'s result, which takes longer to make than a small image to dither."""
-    palette = palette.tolist() if hasattr(palette, "tolist") else palette
-    if type(palette) is list:
-        palette = tuple([tuple(color) if type(color) is list else color for color in palette])
-    try:
-        return _remembered(palette, *options)
-    except TypeError:  # a list or an array, which cannot be a key, or else an error to raise again
-        pass
-    return make_plan(palette, *options)
-
-
-@lru_cache(maxsize=8)
-def _unwatched(n_jobs: int | None) -> Run:
-    return Run("", n_jobs=n_jobs, progress=False)
 
 
 def _method(kernel: Any, thresholds: Any, serpentine: bool) -> tuple[Any, Any, bool]:

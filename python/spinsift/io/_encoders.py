@@ -14,6 +14,7 @@ from PIL import Image
 
 from spinsift import _core
 from spinsift.halftone._images import Pixels, is_pillow, pixels_of, to_pillow
+from spinsift.halftone._memo import unwatched
 from spinsift.halftone._pack import Layout, bits_for
 from spinsift.halftone._palettes import Palette, greys
 from spinsift.halftone._pillow import flatten, settle
@@ -26,6 +27,8 @@ PAGED_SUFFIXES = (".tif", ".tiff")
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg")
 _MOST_COLORS = 16
+_STRIP_PIXELS = 1 << 19
+_BLACK_IS_ZERO, _INCHES = 1, 2
 _INCHES_A_METRE = 1 / 0.0254
 
 
@@ -149,9 +152,34 @@ def _write_tiff(pages: Iterable[Page], file: BinaryIO, dpi: Dpi) -> None:
     modes = ("1", "L", "LA", "P", "I;16", "RGB", "RGBA", "CMYK")
     document = AppendingTiffWriter(content := io.BytesIO())
     for page in pages:
-        _save("TIFF", modes, page, document, dpi)
+        if isinstance(page, Indexed) and page.has_greys(2):
+            _write_group4(page.pixels, document, dpi or page.pixels.dpi)
+        else:
+            _save("TIFF", modes, page, document, dpi)
         document.newFrame()
-    file.write(content.getvalue())
+    file.write(content.getbuffer())
+
+
+def _write_group4(pixels: Pixels, document: Any, dpi: Dpi) -> None:
+    from PIL import TiffImagePlugin as tiff
+
+    width, height = pixels.size
+    rows_each = min(_STRIP_PIXELS // width + 1, height)
+    strips = _core.group4_strips(pixels.data, width, rows_each, unwatched(1))
+    sizes = tuple(map(len, strips))
+    tags = tiff.ImageFileDirectory_v2()
+    tags[tiff.IMAGEWIDTH], tags[tiff.IMAGELENGTH] = pixels.size
+    tags[tiff.BITSPERSAMPLE], tags[tiff.ROWSPERSTRIP] = 1, rows_each
+    tags[tiff.COMPRESSION] = tiff.COMPRESSION_INFO_REV["group4"]
+    tags[tiff.PHOTOMETRIC_INTERPRETATION] = _BLACK_IS_ZERO
+    # Pillow moves these offsets past the tags.
+    tags[tiff.STRIPOFFSETS] = tuple(itertools.accumulate(sizes[:-1], initial=0))
+    tags[tiff.STRIPBYTECOUNTS] = sizes
+    if dpi:
+        tags[tiff.X_RESOLUTION], tags[tiff.Y_RESOLUTION] = dpi
+        tags[tiff.RESOLUTION_UNIT] = _INCHES
+    tags.save(document)
+    document.write(b"".join(strips))
 
 
 def _write_pbm(page: Page, file: BinaryIO, dpi: Dpi) -> None:
@@ -193,7 +221,8 @@ def _write_png(page: Page, file: BinaryIO, dpi: Dpi) -> None:
 
 def _deflated(packed: memoryview, stride: int) -> Iterator[bytes]:
     """Compress rows a megabyte at a time. Each follows a zero, as filters do nothing for dots."""
-    compressor, block = zlib.compressobj(1), stride * (2**20 // stride + 1)
+    compressor = zlib.compressobj(1, strategy=_strategy_for(packed))
+    block = stride * (2**20 // stride + 1)
     for start in range(0, len(packed), block):
         starts = range(start, min(start + block, len(packed)), stride)
         if data := compressor.compress(
@@ -201,6 +230,22 @@ def _deflated(packed: memoryview, stride: int) -> Iterator[bytes]:
         ):
             yield data
     yield compressor.flush()
+
+
+def _strategy_for(packed: memoryview) -> int:
+    """Diffused dots hold few repeats, and zlib is much faster if it looks only for runs.
+
+    Ordered dots and text do repeat, so both ways are tried on four samples.
+    """
+    quarter, length = len(packed) // 4, min(len(packed) // 32, 4096)
+    sample = b"".join(packed[quarter * part + quarter // 2 :][:length] for part in range(4))
+
+    def size(strategy: int) -> int:
+        compressor = zlib.compressobj(1, wbits=13, memLevel=5, strategy=strategy)  # quick to set up
+        return len(compressor.compress(sample) + compressor.flush())
+
+    runs, repeats = zlib.Z_RLE, zlib.Z_DEFAULT_STRATEGY
+    return runs if size(runs) < 1.03 * size(repeats) else repeats
 
 
 def _write_chunk(file: BinaryIO, kind: bytes, data: bytes) -> None:

@@ -69,7 +69,7 @@ def read_image(
         raise ValueError(f"{path} has no page {page}: its pages are 0 to {len(frames) - 1}")
     if page is None and len(frames) > 1:
         warnings.warn(f"{path} has {len(frames)} pages; only the first was read", stacklevel=2)
-    return array if array.flags.writeable else array.copy()
+    return array
 
 
 def read_pages(path: StrPath) -> Iterator[Image.Image]:
@@ -178,12 +178,14 @@ def _opened(path: StrPath) -> Iterator[Image.Image]:
 def _frames(file: Any) -> list[int]:
     if file.format not in _PAGED_FORMATS:
         return [file.tell()]
-    if file.format != "TIFF":
+    if file.format not in ("TIFF", "GIF"):
         return list(range(getattr(file, "n_frames", 1)))
-    # Pillow only warns of a directory that is cut short, and drops the pages after it.
+    # Pillow takes the end of these files for the end of their pages, wherever it comes.
     file.fp.seek(0)
     whole = type(file)(_ExactReader(file.fp))
     frames = list(range(whole.n_frames))
+    if file.format == "GIF":
+        return frames
     return [frame for frame in frames if _is_full_page(whole, frame)] or frames
 
 
@@ -195,7 +197,7 @@ class _ExactReader:
 
     def read(self, size: int) -> bytes:
         if len(data := self._read(size)) < size:
-            raise ValueError("it ends in the middle of a page's description")
+            raise ValueError("it ends before its list of pages does")
         return data
 
 
