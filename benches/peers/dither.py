@@ -1,4 +1,4 @@
-"""Dithering beside Pillow, the ``dithering`` package, netpbm and ImageMagick."""
+"""Dithering beside Pillow, the ``dithering`` package, OpenCV, netpbm and ImageMagick."""
 
 import os
 import shutil
@@ -9,18 +9,21 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor, ImageSequence
+from PIL.GimpPaletteFile import GimpPaletteFile
 
-from benches.peers.harness import ROOT, SPINSIFT, case, command, compare
+from benches.peers.harness import ROOT, SPINSIFT, Measured, case, command, compare, seconds
 from spinsift.halftone import Palette, dither, pack
-from spinsift.io import convert_images, read_image, write_image
+from spinsift.io import convert_images, read_image, read_pages, read_palette, write_image
 
-SIZES = {"64²": (64, 64), "512²": (512, 512), "4096 x 4000": (4000, 4096), "24 Mpx": (4000, 6000)}
-TWO_SIZES = {name: SIZES[name] for name in ("512²", "24 Mpx")}
-THEIR_KERNELS = {
-    "jarvis": "jarvis_judice_ninke",
-    **{name: name for name in ("stucki", "burkes", "sierra", "sierra-two-row", "sierra-lite")},
-    "atkinson": "atkinson",
+SHAPES = {
+    "64²": (64, 64),
+    "512²": (512, 512),
+    "758 x 1024": (1024, 758),
+    "3 Mpx": (1500, 2050),
+    "24 Mpx": (4000, 6000),
+    "30 x 50,000": (50_000, 30),
+    "400,000 x 3": (3, 400_000),
 }
 
 PILLOW_SCRIPT = """
@@ -33,13 +36,27 @@ for path in sorted(source.iterdir()):
     grey = image if image.mode == "L" else image.convert("L")
     grey.convert("1").save(folder / (path.stem + suffix))
 """
+DECODING_SCRIPT = """
+import sys
+from pathlib import Path
+from PIL import Image
+for path in Path(sys.argv[1]).iterdir():
+    Image.open(path).load()
+"""
 
 
 @cache
-def photograph(shape, mode="L"):
-    """The example photograph, tiled or cut to this shape from its middle on."""
-    tile = np.asarray(Image.open(ROOT / "examples" / "astronaut.jpg").convert(mode))
-    return np.ascontiguousarray(tile[np.ix_(*((np.arange(side) + 200) % 512 for side in shape))])
+def tile(mode):
+    enlarged = Image.open(ROOT / "examples" / "astronaut.jpg").convert(mode).resize((733, 811))
+    grain = np.random.default_rng(9).normal(0, 2, np.shape(enlarged))
+    return (np.asarray(enlarged) + grain).clip(0, 255).astype(np.uint8)
+
+
+@cache
+def photograph(size, mode="L"):
+    """The example photograph, enlarged and with grain, tiled or cut to a size or a shape."""
+    rows, columns = (np.arange(side) + 150 for side in SHAPES.get(size, size))
+    return tile(mode).take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
 
 
 def ours(image, **options):
@@ -48,216 +65,311 @@ def ours(image, **options):
 
 def pillow(image):
     """Pillow's own conversion, with no cost counted for getting into or out of an array."""
-    return partial(Image.fromarray(image).copy().convert, "1")
+    return {"Pillow": partial(Image.fromarray(image).copy().convert, "1")}
 
 
-def theirs(image, *method, **options):
+def theirs(*method, **options):
     import dithering
 
-    return partial(dithering.dither, image, *method, **options)
+    return lambda image: {"dithering": partial(dithering.dither, image, *method, **options)}
 
 
-def each_size(name, options, peers, sizes=SIZES, mode="L"):
-    for size, shape in sizes.items():
-        image = photograph(shape, mode)
-        compare(f"{name}, {size}", ours(image, **options), peers(image), threads=shape[0] > 512)
+def opencv():
+    import cv2
+
+    cv2.setNumThreads(1)
+    return cv2
 
 
-@case
+def each_size(name, options, peers, *sizes, mode="L"):
+    for size in sizes:
+        image = photograph(size, mode)
+        is_shared = image.size > 10**6 and not options.get("serpentine")
+        compare(f"{name}, {size}", ours(image, **options), peers(image), threads=is_shared)
+
+
+@case("halftone.dither")
 def floyd_steinberg():
-    each_size("Floyd-Steinberg", {}, lambda image: {"Pillow": pillow(image)})
-
-
-@case
-def baseline():
+    """Floyd-Steinberg to black and white"""
+    each_size("array", {}, pillow, "64²", "512²", "24 Mpx", "30 x 50,000", "400,000 x 3")
     with mock.patch.dict(os.environ, SPINSIFT_SIMD="baseline"):
-        each_size("Floyd-Steinberg, baseline SIMD", {}, lambda image: {"Pillow": pillow(image)})
+        each_size("baseline SIMD", {}, pillow, "512²")
 
 
-@case
-def pillow_images():
-    for size, shape in SIZES.items():
-        image = Image.fromarray(photograph(shape)).copy()
-        peers = {"Pillow": partial(image.convert, "1")}
-        compare(f"Pillow image in and out, {size}", ours(image), peers, threads=shape[0] > 512)
+@case("halftone.dither")
+def greys():
+    """Other methods for greys
+
+    The peer has no blue noise, so that row is beside its Bayer mask.
+    """
+    each_size("Jarvis", {"kernel": "jarvis"}, theirs("jjn"), "64²", "512²", "3 Mpx")
+    each_size("Atkinson", {"kernel": "atkinson"}, theirs("atkinson"), "758 x 1024")
+    each_size("16 levels", {"levels": 16}, theirs(levels=16), "758 x 1024")
+    each_size("linear light", {"linear": True}, theirs(linear=True), "758 x 1024")
+    each_size("Bayer", {"kernel": "bayer"}, theirs("bayer8x8"), "64²", "3 Mpx", "30 x 50,000")
+    each_size("blue noise", {"kernel": "blue-noise"}, theirs("bayer8x8"), "758 x 1024")
+    turning = {"serpentine": True}
+    each_size("serpentine", turning, theirs(**turning), "64²", "512²", "3 Mpx")
+    options = {"kernel": "stucki", **turning}
+    each_size("serpentine Stucki", options, theirs("stucki", **turning), "758 x 1024")
 
 
-@case
-def kernels():
-    for kernel, name in THEIR_KERNELS.items():
-        sizes = SIZES if kernel == "jarvis" else TWO_SIZES
-        each_size(kernel, {"kernel": kernel}, lambda a, n=name: {"dithering": theirs(a, n)}, sizes)
-
-
-@case
-def levels():
-    each_size("16 levels", {"levels": 16}, lambda image: {"dithering": theirs(image, levels=16)})
-
-
-@case
-def ordered():
-    def peers(image):
-        return {"dithering": theirs(image, "bayer8x8")}
-
-    each_size("Bayer", {"kernel": "bayer"}, peers)
-    each_size("blue noise (peer: Bayer)", {"kernel": "blue-noise"}, peers, TWO_SIZES)
-
-
-@case
-def serpentine():
-    options = {"serpentine": True}
-    each_size("serpentine", options, lambda image: {"dithering": theirs(image, **options)})
-    each_size(
-        "serpentine Jarvis",
-        {"kernel": "jarvis", **options},
-        lambda image: {"dithering": theirs(image, "jjn", **options)},
-        TWO_SIZES,
-    )
-
-
-def quantize(image, preset):
+def holder_of(colors):
     holder = Image.new("P", (1, 1))
-    holder.putpalette(np.array(Palette.preset(preset).colors, np.uint8).tobytes())
-    return {"Pillow": partial(Image.fromarray(image).quantize, palette=holder)}
+    holder.putpalette(np.uint8(colors).tobytes())
+    return holder
 
 
-@case
-def seven_colours():
-    options = {"palette": "acep7-pure"}
-    each_size("7 colours", options, partial(quantize, preset="acep7-pure"), mode="RGB")
+def quantize(colors):
+    holder = holder_of(colors)
+    return lambda image: {"Pillow": partial(Image.fromarray(image).quantize, palette=holder)}
 
 
-@case
-def other_palettes():
-    sizes = {"512²": SIZES["512²"], "2 Mpx": (1200, 1600)}
-    for name, preset in [("16 colours", "cga"), ("216 colours", "web")]:
-        each_size(name, {"palette": preset}, partial(quantize, preset=preset), sizes, "RGB")
-    image, colors = photograph(SIZES["512²"], "RGB"), Palette.preset("acep7-pure").colors
-    for name, options, peer in [
-        ("serpentine", {"serpentine": True}, theirs(image, palette=colors, serpentine=True)),
-        ("Bayer", {"kernel": "bayer"}, theirs(image, "bayer8x8", palette=colors)),
+@case("halftone.dither")
+def palettes():
+    """Palettes
+
+    The 256 colours are Pillow's median cut of the photograph. Pillow looks colours up at 6 bits a
+    channel, and the peer's ordered method makes one search a pixel to spinsift's eight.
+    """
+    each = partial(each_size, mode="RGB")
+    seven = Palette.preset("acep7-pure").colors
+    fitted = Palette(np.reshape(Image.fromarray(tile("RGB")).quantize().getpalette(), (-1, 3)))
+    each("7 colours", {"palette": "acep7-pure"}, quantize(seven), "64²", "512²", "3 Mpx")
+    for name, palette in [("16", Palette.preset("cga")), ("216", Palette.preset("web"))]:
+        each(f"{name} colours", {"palette": palette}, quantize(palette.colors), "758 x 1024")
+    each("256 colours", {"palette": fitted}, quantize(fitted.colors), "64²", "758 x 1024")
+    for name, options, peers in [
+        ("serpentine", {"serpentine": True}, theirs(palette=seven, serpentine=True)),
+        ("Bayer", {"kernel": "bayer"}, theirs("bayer8x8", palette=seven)),
     ]:
-        call = ours(image, palette="acep7-pure", **options)
-        compare(f"7 colours, {name}, 512²", call, {"dithering": peer})
+        each(f"7 colours, {name}", {"palette": "acep7-pure", **options}, peers, "758 x 1024")
 
 
-@case
-def inputs():
-    """Each peer is the usual NumPy step to 8-bit grey, then Pillow."""
-    grey, rgb = photograph((2000, 3000)), photograph((2000, 3000), "RGB")
-    rgba = np.dstack([rgb, grey])
+def on_white(image):
+    layer, canvas = image.convert("RGBA"), Image.new("RGB", image.size, "white")
+    canvas.paste(layer, mask=layer)
+    return canvas
 
-    def flattened(pixels):
-        white = Image.new("RGBA", pixels.shape[1::-1], "white")
-        return Image.alpha_composite(white, Image.fromarray(pixels))
 
+@case("halftone.dither")
+def arrays():
+    """Other kinds of array, 3 Mpx
+
+    The peer is the usual NumPy step to an 8-bit image, then Pillow.
+    """
+    grey, rgb = photograph("3 Mpx"), photograph("3 Mpx", "RGB")
     for name, array, to_image in [
         ("uint16", grey.astype(np.uint16) * 257, lambda a: Image.fromarray((a >> 8).astype("u1"))),
         ("float32", grey / np.float32(255), lambda a: Image.fromarray((a * 255).astype("u1"))),
-        ("float64", grey / 255, lambda a: Image.fromarray((a * 255).astype("u1"))),
+        ("float64 RGB", rgb / 255, lambda a: Image.fromarray((a * 255).astype("u1"))),
+        ("int64", grey.astype(np.int64), lambda a: Image.fromarray(a.astype("u1"))),
         ("Fortran order", np.asfortranarray(grey), Image.fromarray),
+        ("one channel of three", rgb[..., 1], Image.fromarray),
         ("RGB", rgb, Image.fromarray),
-        ("RGBA", rgba, flattened),
+        ("BGR, reversed", rgb[..., ::-1], Image.fromarray),
+        ("RGB, turned", np.rot90(rgb), Image.fromarray),
+        ("RGBA", np.dstack([rgb, grey]), lambda a: on_white(Image.fromarray(a))),
     ]:
         peers = {"Pillow": lambda array=array, to_image=to_image: to_image(array).convert("1")}
-        compare(f"{name} input, 6 Mpx", ours(array), peers)
-    compare(
-        "linear light, 6 Mpx", ours(grey, linear=True), {"dithering": theirs(grey, linear=True)}
-    )
+        compare(name, ours(array), peers, threads=name in ("RGB", "float32"))
 
 
-@case
+@case("halftone.dither")
+def pillow_images():
+    """Pillow images in and out
+
+    The peer is Pillow's shortest way to the same tone. The images have 3 Mpx unless stated.
+    """
+    for size in ("64²", "512²", "24 Mpx"):
+        grey = photograph(size)
+        image = Image.fromarray(grey).copy()
+        compare(f"L, {size}", ours(image), pillow(grey), threads=size == "24 Mpx")
+    grey, rgb = (Image.fromarray(photograph("3 Mpx", mode)).copy() for mode in ("L", "RGB"))
+    for image, prepared in [
+        (rgb, lambda image: image),
+        (Image.merge("RGBA", [*rgb.split(), grey]), on_white),
+        (Image.merge("LA", [grey, grey]), on_white),
+        (rgb.convert("P"), lambda image: image.convert("L")),
+        (rgb.convert("CMYK"), lambda image: image.convert("RGB")),
+        (
+            Image.fromarray(np.asarray(grey) * np.uint16(257)),
+            lambda image: image.point(lambda value: value / 257).convert("L"),
+        ),
+        (grey.convert("F"), lambda image: image.convert("L")),
+    ]:
+        peers = {"Pillow": lambda image=image, prepared=prepared: prepared(image).convert("1")}
+        compare(image.mode, ours(image), peers, threads=False)
+    holder = holder_of(Palette.preset("acep7-pure").colors)
+    peers = {"Pillow": partial(rgb.quantize, palette=holder)}
+    compare("RGB to P, 7 colours", ours(rgb, palette=holder), peers)
+
+
+@case("halftone.pack")
 def packing():
-    for size, shape in TWO_SIZES.items():
-        bits = dither(photograph(shape))
-        codes = dither(photograph(shape), levels=16, output="codes")
-        peers = {"NumPy": partial(np.packbits, bits, axis=1), "Pillow": pillow(bits)().tobytes}
-        compare(f"pack, 1 bit, {size}", lambda n, bits=bits: pack(bits, n_jobs=n), peers)
-        peers = {"NumPy": lambda codes=codes: codes[:, ::2] << 4 | codes[:, 1::2]}
-        compare(f"pack, 4 bits, {size}", lambda n, c=codes: pack(c, bits=4, n_jobs=n), peers)
+    """Packing"""
+    for size in ("758 x 1024", "24 Mpx"):
+        bits = dither(photograph(size))
+        peers = {"NumPy": partial(np.packbits, bits, axis=1)}
+        floor = ("reading the pixels", bits.max)
+        compare(f"1 bit, {size}", lambda n, b=bits: pack(b, n_jobs=n), peers, floor=floor)
+    bools = dither(photograph("30 x 50,000")) > 0
+    peers = {"NumPy": partial(np.packbits, bools, axis=1)}
+    compare("bool, 30 x 50,000", lambda _: pack(bools), peers, threads=False)
+    image = dither(Image.fromarray(photograph("3 Mpx")))
+    compare("Pillow image, 3 Mpx", lambda _: pack(image), {"Pillow": image.tobytes}, threads=False)
+    codes = dither(photograph("758 x 1024"), levels=16, output="codes")
+    peers = {"NumPy": lambda: codes[:, ::2] << 4 | codes[:, 1::2]}
+    compare("4 bits, 758 x 1024", lambda _: pack(codes, bits=4), peers, threads=False)
 
 
-@case
-def reading_and_writing():
-    halftone = dither(photograph((2000, 3000)))
+@case("io.write_image")
+def writing():
+    """write_image, 3 Mpx unless stated
+
+    The peers use their quickest compression. For the photograph, OpenCV is set to choose each
+    row's filter as Pillow does; with its default it is faster and its file is larger.
+    """
+    cv2, grey = opencv(), photograph("3 Mpx")
+    dots, small, colors = dither(grey), dither(grey[:300, :400]), photograph("3 Mpx", "RGB")
+    quick, bilevel = {"compress_level": 1}, [cv2.IMWRITE_PNG_BILEVEL, 1]
     with tempfile.TemporaryDirectory() as folder:
-        for suffix, options in [("png", {}), ("pbm", {}), ("tif", {"compression": "group4"})]:
-            path = Path(folder, f"dots.{suffix}")
-            save = lambda p=path, o=options: Image.fromarray(halftone > 0).save(p, **o)  # noqa: E731
-            write = lambda _, path=path: write_image(halftone, path)  # noqa: E731
-            compare(f"write_image, {suffix}, 6 Mpx", write, {"Pillow": save}, threads=False)
-        path = Path(folder, "dots.png")
-        peers = {"Pillow": lambda: np.asarray(Image.open(path).convert("L"))}
-        compare("read_image, png, 6 Mpx", lambda _: read_image(path), peers, threads=False)
+        for name, image, suffix, options, flags in [
+            ("1-bit PNG", dots, "png", quick, bilevel),
+            ("1-bit PNG, 400 x 300", small, "png", quick, bilevel),
+            ("PBM", dots, "pbm", {}, []),
+            ("Group 4 TIFF", dots, "tif", {"compression": "group4"}, None),
+            ("7-colour PNG", dither(colors, palette="acep7"), "png", quick, []),
+            ("grey photograph, PNG", grey, "png", quick, [cv2.IMWRITE_PNG_FILTER, 0xF8]),
+        ]:
+            path = str(Path(folder, f"out.{suffix}"))
+            theirs = Image.fromarray(image > 0 if image is dots or image is small else image)
+            peers = {"Pillow": partial(theirs.save, path, **options)}
+            if flags is not None:
+                peers["OpenCV"] = partial(cv2.imwrite, path, image, flags)
+            compare(name, lambda _, i=image, p=path: write_image(i, p), peers, threads=False)
 
 
-def files(name, images, suffixes, others=True):
-    """Time the command on a folder, start-up included."""
+@case("io.read_image", "io.read_pages")
+def reading():
+    """read_image and read_pages"""
+    cv2 = opencv()
+
+    def decode(path):
+        with Image.open(path) as file:
+            return [page.load() for page in ImageSequence.Iterator(file)]
+
+    def as_array(path):
+        image = Image.open(path)
+        return np.array(image.convert("L") if image.mode == "1" else image)
+
+    def as_pages(path):
+        return [page.copy() for page in ImageSequence.Iterator(Image.open(path))]
+
     with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in"), Path(folder, "out")
-        source.mkdir()
-        target.mkdir()
-        for file, image in images:
-            Image.fromarray(image).save(source / file, quality=90)
-        paths = sorted(source.iterdir())
-        for suffix in suffixes:
-            script = (sys.executable, "-c", PILLOW_SCRIPT, source, target, f".{suffix}")
-            peers = {"Pillow script": partial(command, *script)}
-            if others and suffix == "pbm" and shutil.which("mogrify"):
-                peers["ImageMagick"] = partial(
-                    command, "mogrify", "-limit", "thread", 1, "-path", target, "-format", "pbm",
-                    "-colorspace", "Gray", "-dither", "FloydSteinberg", "-remap", "pattern:gray50",
-                    *paths,
-                )  # fmt: skip
-            if suffix == "pbm" and paths[0].suffix == ".pgm" and shutil.which("pgmtopbm"):
-                peers["netpbm"] = partial(command, "pgmtopbm", "-fs", *paths)
-            words = (SPINSIFT, "dither", source, "-o", target, "--format", suffix, "--force", "-j")
-            compare(f"{name} to {suffix.upper()}", partial(command, *words), peers)
+        for name, image, suffix in [
+            ("1-bit PNG, 3 Mpx", dither(photograph("3 Mpx")), "png"),
+            ("colour JPEG, 3 Mpx", photograph("3 Mpx", "RGB"), "jpg"),
+            ("grey PNG, 512²", photograph("512²"), "png"),
+        ]:
+            write_image(image, path := str(Path(folder, f"in.{suffix}")))
+            peers = {
+                "Pillow": partial(as_array, path),
+                "OpenCV": partial(cv2.imread, path, cv2.IMREAD_UNCHANGED),
+            }
+            floor = ("Pillow's decoder", partial(decode, path))
+            compare(name, lambda _, p=path: read_image(p), peers, threads=False, floor=floor)
+        write_image([dither(photograph("512²"))] * 12, path := str(Path(folder, "fax.tif")))
+        compare(
+            "12 Group 4 pages, 512²",
+            lambda _: list(read_pages(path)),
+            {"Pillow": partial(as_pages, path), "OpenCV": partial(cv2.imreadmulti, path)},
+            threads=False,
+            floor=("Pillow's decoder", partial(decode, path)),
+        )
 
 
-def photographs(count, shape):
+@case("halftone.Palette", "io.read_palette")
+def making_palettes():
+    """Palette and read_palette, 256 colours"""
+    colors = np.random.default_rng(4).integers(0, 256, (256, 3)).tolist()
+    names = [f"#{bytes(color).hex()}" for color in colors]
+    peers = {"Pillow": lambda: holder_of([ImageColor.getrgb(name) for name in names])}
+    compare("Palette, from hex", lambda _: Palette(names), peers, threads=False)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "colours.gpl")
+        path.write_text("GIMP Palette\n" + "".join(f"{r} {g} {b} ink\n" for r, g, b in colors))
+
+        def read():
+            with path.open("rb") as file:
+                return GimpPaletteFile(file)
+
+        compare("read_palette, GIMP", lambda _: read_palette(path), {"Pillow": read}, threads=False)
+
+
+def photographs(folder, count, shape):
     whole = photograph((shape[0] + 5 * count, shape[1]), "RGB")
-    return [(f"{at:03}.jpg", whole[5 * at : 5 * at + shape[0]]) for at in range(count)]
+    folder.mkdir()
+    for at in range(count):
+        Image.fromarray(whole[5 * at :][: shape[0]]).save(folder / f"{at:03}.jpg", quality=90)
+    return folder
 
 
-@case
-def large_file():
-    files("24 Mpx PGM", [("large.pgm", photograph(SIZES["24 Mpx"]))], ["pbm", "png"])
+def imagemagick(paths, target):
+    words = "-limit thread 1 -format pbm -colorspace Gray -dither FloydSteinberg -remap"
+    call = partial(command, "mogrify", "-path", target, *words.split(), "pattern:gray50")
+    return Measured(seconds(lambda: call(*paths[:2])) * len(paths) / len(paths[:2]))
 
 
-@case
-def small_file():
-    files("512² JPEG", photographs(1, SIZES["512²"]), ["png"])
+def files(name, source, suffix):
+    target, paths = source.with_name("out"), sorted(source.iterdir())
+    target.mkdir(exist_ok=True)
+    script = partial(command, sys.executable, "-c")
+    peers = {"Pillow script": partial(script, PILLOW_SCRIPT, source, target, f".{suffix}")}
+    if suffix == "pbm" and len(paths) > 1 and shutil.which("mogrify"):
+        peers["ImageMagick"] = imagemagick(paths, target)
+    if paths[0].suffix == ".pgm" and shutil.which("pgmtopbm"):
+        peers["netpbm"] = partial(command, "pgmtopbm", "-fs", *paths)
+    words = (SPINSIFT, "dither", source, "-o", target, "--format", suffix, "--force", "-j")
+    floor = ("starting Python and decoding with Pillow", partial(script, DECODING_SCRIPT, source))
+    compare(f"{name} to {suffix.upper()}", partial(command, *words), peers, floor=floor)
 
 
-@case
-def folder():
-    files("100 JPEGs of 1600 x 1200", photographs(100, (1200, 1600)), ["pbm", "png"])
+@case("spinsift dither")
+def commands():
+    """The command, start-up included
 
-
-@case
-def folder_of_small_images():
-    files("100 JPEGs of 768 x 512", photographs(100, (512, 768)), ["pbm", "png"])
-
-
-@case
-def batch_from_python():
+    The Pillow script opens each file, converts it to `L` and then to `1`, and saves it.
+    ImageMagick's time is scaled from two files.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        for file, image in photographs(20, (1200, 1600)):
-            Image.fromarray(image).save(Path(folder, file), quality=90)
-        paths, target = sorted(Path(folder).iterdir()), Path(folder, "out")
+        files("one 512² JPEG", photographs(Path(folder, "one"), 1, (512, 512)), "png")
+        write_image(photograph("24 Mpx"), Path(folder, "large", "large.pgm"))
+        files("24 Mpx PGM", Path(folder, "large"), "pbm")
+        small = photographs(Path(folder, "small"), 100, (512, 768))
+        for suffix in ("pbm", "png"):
+            files("100 JPEGs of 768 x 512", small, suffix)
+        files("40 JPEGs of 1600 x 1200", photographs(Path(folder, "big"), 40, (1200, 1600)), "pbm")
+
+
+@case("io.convert_images", "io.Conversion")
+def batch_from_python():
+    """convert_images"""
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = photographs(Path(folder, "in"), 20, (900, 1300)), Path(folder, "out")
 
         def loop():
-            for path in paths:
+            for path in source.iterdir():
                 Image.open(path).convert("L").convert("1").save(target / f"{path.stem}.png")
 
         def batch(n_jobs):
-            convert_images(dither, paths, target, force=True, n_jobs=n_jobs)
+            convert_images(dither, source, target, force=True, n_jobs=n_jobs)
 
-        compare("convert_images, 20 JPEGs to PNG", batch, {"Pillow": loop})
+        compare("20 JPEGs of 1300 x 900 to PNG", batch, {"Pillow": loop})
 
 
-@case
+@case("halftone.dither")
 def growth():
+    """Growth"""
     for name, shape in [("10 Mpx", (2500, 4000)), ("100 Mpx", (8000, 12500))]:
-        compare(f"growth, {name}", ours(photograph(shape)), {})
+        compare(name, ours(photograph.__wrapped__(shape)), {})
