@@ -115,10 +115,12 @@ def writing(name, frame, suffix=".csv"):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"table{suffix}")
         if suffix.endswith(".gz"):
-            packed = {"method": "gzip", "compresslevel": 6}
+            packed = {"method": "gzip", "compresslevel": 3}
             peers = {
                 "pandas": lambda: frame.to_csv(path, index=False, compression=packed),
-                "polars": lambda: polars.from_pandas(frame).write_csv(path, compression="gzip"),
+                "polars": lambda: polars.from_pandas(frame).write_csv(
+                    path, compression="gzip", compression_level=3
+                ),
             }
         else:
             peers = {
@@ -132,7 +134,7 @@ def writing(name, frame, suffix=".csv"):
 def write():
     """`write_table`.
 
-    Every peer starts from a pandas DataFrame.
+    Every peer starts from a pandas DataFrame, and gzips at spinsift's level, 3.
     """
     writing("300 x 10", table(300, 8, 1))
     writing("50,000 x 10", table(50_000, 8, 1))

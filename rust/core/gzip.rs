@@ -8,6 +8,8 @@ use crate::{Error, Result, Runtime, invalid, memory};
 
 /// Bytes between two looks at the stop flag.
 const PIECE: usize = 512 << 10;
+/// The usual level, 6, takes several times as long on sequences for files a tenth smaller.
+const LEVEL: u32 = 3;
 const WHAT: &str = "the unpacked file";
 
 /// The content of every member of a gzip file. Zeros may pad the members, as on tape.
@@ -37,7 +39,7 @@ pub fn unpack(mut packed: &[u8], runtime: &Runtime) -> Result<Vec<u8>> {
 
 /// The pieces as one gzip member, with no time stamp.
 pub fn pack(pieces: &[&[u8]], runtime: &Runtime) -> Result<Vec<u8>> {
-    let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+    let mut packer = GzEncoder::new(Vec::new(), Compression::new(LEVEL));
     for piece in pieces.iter().flat_map(|piece| piece.chunks(PIECE)) {
         runtime.check()?;
         packer.write_all(piece).map_err(Error::Io)?;

@@ -1,7 +1,8 @@
 """Reading a file or standard input as bytes or text."""
 
+import io
+import os
 import sys
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -21,10 +22,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 def read_bytes(path: StrPath) -> Bytes:
     """Return a file's content, unpacked if it is gzip. ``"-"`` is standard input."""
-    if path != "-" and Path(path).is_file():
-        data = np.fromfile(path, np.uint8)
-    else:
-        data = as_array(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
+    data = as_array(sys.stdin.buffer.read()) if path == "-" else _read_file(path)
     if data[:2].tobytes() != _GZIP_MAGIC:
         return data
     try:
@@ -56,6 +54,14 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 def as_array(data: bytes) -> Bytes:
     """Return a copy that can be tidied."""
     return np.frombuffer(data, np.uint8).copy()
+
+
+def _read_file(path: StrPath) -> Bytes:
+    with io.BufferedReader(io.FileIO(os.fspath(path))) as file:
+        data = np.empty(os.fstat(file.fileno()).st_size, np.uint8)
+        count, rest = file.readinto(data.data), file.read()
+    # A pipe has no size, so all of it is in the rest.
+    return np.concatenate([data[:count], np.frombuffer(rest, np.uint8)]) if rest else data[:count]
 
 
 def _recoded(data: bytes, path: StrPath, encoding: str | None) -> bytes:

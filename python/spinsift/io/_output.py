@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ def check_outputs(outputs: Iterable[StrPath], *, inputs: Iterable[StrPath], forc
                 raise ValueError(f"{path} is an input; choose another name for the output")
             if not force:
                 raise FileExistsError(f"{path} exists; use --force to replace it")
-    for folder in {target.parent for target in seen if not _is_stream(target)}:
+    for folder in {target.parent for target in seen if not _is_stream(_mode(target))}:
         existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
         try:
             probe = _temporary_in(existing)
@@ -44,17 +45,21 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
 
     Missing folders are made. A pipe or device is written to directly.
     """
-    if _is_stream(Path(path)):
-        with Path(path).open("wb") as stream:
+    target = Path(path)
+    mode = _mode(target)
+    if _is_stream(mode):
+        with target.open("wb") as stream:
             yield stream
         return
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_symlink():
+        target = target.resolve()
     temporary = _temporary_in(target.parent)
+    if mode is None and not target.parent.is_dir():
+        target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with temporary.open("x+b") as file:
-            if target.exists():
-                temporary.chmod(target.stat().st_mode)
+            if mode is not None:
+                temporary.chmod(mode)
             yield file
         temporary.replace(target)
     except BaseException:
@@ -80,8 +85,16 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _is_stream(path: Path) -> bool:
-    return path.is_char_device() or path.is_fifo()
+def _mode(path: Path) -> int | None:
+    """Return the kind and permissions of a file, or None if there is none."""
+    try:
+        return path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _is_stream(mode: int | None) -> bool:
+    return mode is not None and (stat.S_ISCHR(mode) or stat.S_ISFIFO(mode))
 
 
 def _temporary_in(folder: Path) -> Path:
