@@ -231,6 +231,9 @@ def q_ising_edges(
     periodic: bool,
     run: Run,
 ) -> list[int]: ...
+def q_ising_square_error(
+    original: NDArray[Any], estimate: NDArray[Any], pixels: int, run: Run
+) -> float: ...
 def identify_halftone(array: NDArray[np.uint8], run: Run) -> tuple[str, str | None, bool, str]: ...
 def restore_halftone(
     array: NDArray[np.uint8],

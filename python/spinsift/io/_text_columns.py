@@ -49,7 +49,7 @@ class TextColumn:
         is_present = np.packbits(self.codes >= 0, bitorder="little")
         buffers = map(pyarrow.py_buffer, (*_core.spell_out(self.joined, self.codes), is_present))
         cells = pyarrow.LargeStringArray.from_buffers(len(self.codes), *buffers)
-        return pd.arrays.ArrowStringArray(cells, dtype=STRINGS)
+        return STRINGS.__from_arrow__(cells)
 
     def interpreted(self, *, is_target: bool) -> Any:
         """Return the cells as dates or tidied strings, unless they are numbers gone wrong."""
