@@ -1,6 +1,8 @@
 import csv
 import gzip
 import io
+import os
+import threading
 import warnings
 
 import numpy as np
@@ -230,6 +232,18 @@ def test_columns_of_every_kind_keep_their_order(read, storage, monkeypatch):
     frame = pd.DataFrame({f"c{at}": kinds[rng.integers(3)](3_000) for at in range(20)})
     frame["class"] = pd.array([f"name {row}" for row in range(3_000)], strings)
     assert_frame_equal(read(frame.to_csv(index=False).replace("0\n", "0\n\n")), frame)
+
+
+def test_a_large_file_from_windows(read):
+    table = read("a,class\r\n" + "1234.5,x\r\n" * 450_000)
+    assert table["a"].sum() == 1234.5 * 450_000
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_is_read_to_its_end(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=["a,class\n" + "1,x\n" * 50_000]).start()
+    assert len(read_table(pipe, target="class")) == 50_000
 
 
 def test_gzip_members_are_joined(read):

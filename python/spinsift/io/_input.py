@@ -1,44 +1,48 @@
-"""Reading a file or standard input as bytes or text."""
+"""Reading a file or standard input as bytes or text.
+
+Small files are read without NumPy, whose import would double the time of `spinsift dither`.
+"""
+
+from __future__ import annotations
 
 import io
 import os
+import stat
 import sys
-from typing import TypeAlias
-
-import numpy as np
+from typing import TYPE_CHECKING, TypeAlias
 
 from spinsift import _core
 from spinsift._runtime import Run
 from spinsift.io._output import StrPath
 
-# Unlike `bytes`, a large array gets huge pages and can be tidied in place.
-Bytes: TypeAlias = np.ndarray[tuple[int], np.dtype[np.uint8]]
+if TYPE_CHECKING:
+    import numpy as np
+
+Bytes: TypeAlias = "np.ndarray[tuple[int], np.dtype[np.uint8]]"
 
 _GZIP_MAGIC = b"\x1f\x8b"
+
+# From this size NumPy asks for huge pages, which are several times quicker to fill.
+_LARGE = 4 << 20
 
 # Offered every encoding it knows, a detector misreads Western European text.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
-def read_bytes(path: StrPath) -> Bytes:
-    """Return a file's content, unpacked if it is gzip. ``"-"`` is standard input."""
-    data = as_array(sys.stdin.buffer.read()) if path == "-" else _read_file(path)
-    if data[:2].tobytes() != _GZIP_MAGIC:
+def read_bytes(path: StrPath) -> memoryview:
+    """Return a file's content, writable, and unpacked if it is gzip. ``"-"`` is standard input."""
+    data = memoryview(bytearray(sys.stdin.buffer.read())) if path == "-" else _read_file(path)
+    if data[:2] != _GZIP_MAGIC:
         return data
     try:
-        return _core.unpack_gzip(data, Run("unpacking", progress=False))
+        return _core.unpack_gzip(_array(data), Run("unpacking", progress=False)).data
     except ValueError as error:
         raise ValueError(f"{path} is a damaged or truncated gzip file: {error}") from error
 
 
-def as_utf8(data: Bytes, path: StrPath, encoding: str | None = None) -> Bytes:
+def as_utf8(data: memoryview, path: StrPath, encoding: str | None = None) -> Bytes:
     """Return ``data``, which this may overwrite, as UTF-8 with ``\\n`` line ends."""
-    if encoding is not None or (span := _core.tidy_text(data)) is None:
-        data = as_array(_recoded(data.tobytes(), path, encoding))
-        span = _core.tidy_text(data)
-    if span is None:
-        raise ValueError(f"{path} is not a text file")
-    return data[slice(*span)]
+    return _array(_tidied(data, path, encoding))
 
 
 def read_utf8(path: StrPath, encoding: str | None = None) -> Bytes:
@@ -48,30 +52,47 @@ def read_utf8(path: StrPath, encoding: str | None = None) -> Bytes:
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     """Return what `read_utf8` does, as a string."""
-    return str(read_utf8(path, encoding).data, "utf-8")
+    return str(_tidied(read_bytes(path), path, encoding), "utf-8")
 
 
-def as_array(data: bytes) -> Bytes:
-    """Return a copy that can be tidied."""
-    return np.frombuffer(data, np.uint8).copy()
+def _array(data: memoryview) -> Bytes:
+    import numpy as np
+
+    return np.frombuffer(data, np.uint8)
 
 
-def _read_file(path: StrPath) -> Bytes:
+def _read_file(path: StrPath) -> memoryview:
     with io.BufferedReader(io.FileIO(os.fspath(path))) as file:
-        data = np.empty(os.fstat(file.fileno()).st_size, np.uint8)
-        count, rest = file.readinto(data.data), file.read()
-    # A pipe has no size, so all of it is in the rest.
-    return np.concatenate([data[:count], np.frombuffer(rest, np.uint8)]) if rest else data[:count]
+        status = os.fstat(file.fileno())
+        if not (stat.S_ISREG(status.st_mode) and (size := status.st_size)):
+            return memoryview(bytearray(file.read()))
+        data = memoryview(bytearray(size)) if size < _LARGE else _large_buffer(size)
+        return data[: file.readinto(data)]
 
 
-def _recoded(data: bytes, path: StrPath, encoding: str | None) -> bytes:
+def _large_buffer(size: int) -> memoryview:
+    import numpy as np
+
+    return np.empty(size, np.uint8).data
+
+
+def _tidied(data: memoryview, path: StrPath, encoding: str | None) -> memoryview:
+    if encoding is not None or (span := _core.tidy_text(data)) is None:
+        data = memoryview(_recoded(bytes(data), path, encoding))
+        span = _core.tidy_text(data)
+    if span is None:
+        raise ValueError(f"{path} is not a text file")
+    return data[slice(*span)]
+
+
+def _recoded(data: bytes, path: StrPath, encoding: str | None) -> bytearray:
     if not encoding:
         import chardet
 
         found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
         encoding = found["encoding"] or "utf-8"
     try:
-        return data.decode(encoding).encode()
+        return bytearray(data.decode(encoding), "utf-8")
     except LookupError:
         raise ValueError(f"{encoding!r} is not the name of a text encoding") from None
     except UnicodeError as error:

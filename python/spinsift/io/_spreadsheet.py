@@ -8,13 +8,13 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from spinsift._checks import check_choice
 from spinsift.io._header import find_header
-from spinsift.io._input import Bytes, as_array, as_utf8
+from spinsift.io._input import Bytes, as_utf8
 
 
-def sheet_as_csv(data: Bytes, sheet: str | None, target: str | None) -> Bytes:
+def sheet_as_csv(data: memoryview, sheet: str | None, target: str | None) -> Bytes:
     """Return the sheet of this name, or else the only one that holds a table with the target."""
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data.data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names
         if sheet is not None:
             names = [check_choice("sheet", sheet, names)]
@@ -39,7 +39,7 @@ def _as_csv(rows: list[list[Any]]) -> Bytes:
     # A whole number is a float in a sheet; in a column of text it must not become "1.0".
     whole = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(whole)
-    return as_utf8(as_array(text.getvalue().encode()), "the sheet")
+    return as_utf8(memoryview(bytearray(text.getvalue(), "utf-8")), "the sheet")
 
 
 def _has_header(text: Bytes, target: str | None) -> bool:

@@ -16,7 +16,7 @@ from spinsift._runtime import Progress, Run
 from spinsift.io._cells import as_cell
 from spinsift.io._delimited import Wanted, parse_delimited
 from spinsift.io._header import column_named
-from spinsift.io._input import Bytes, as_utf8, read_bytes
+from spinsift.io._input import as_utf8, read_bytes
 from spinsift.io._output import StrPath, replacing, write_pieces
 from spinsift.io._text_columns import STRINGS
 
@@ -82,20 +82,18 @@ def read_table(
     exclude, text = ([names] if isinstance(names, str) else names for names in (exclude, text))
     wanted = Wanted(target, exclude, text)
     data = read_bytes(path)
-    magic = data[:4].tobytes()
-    if magic not in (_PARQUET_MAGIC, *_SPREADSHEET_MAGICS):
-        data = as_utf8(data, path, encoding)
+    is_binary = data[:4] in (_PARQUET_MAGIC, *_SPREADSHEET_MAGICS)
+    content = None if is_binary else as_utf8(data, path, encoding)
     try:
-        if magic in _SPREADSHEET_MAGICS:
+        if content is None and data[:4] != _PARQUET_MAGIC:
             from spinsift.io._spreadsheet import sheet_as_csv
 
-            data, sep = sheet_as_csv(data, sheet, target), ","
+            content, sep = sheet_as_csv(data, sheet, target), ","
         with Run("reading", n_jobs=n_jobs, progress=progress) as run:
-            frame, unlabelled = (
-                _parse_parquet(data, wanted)
-                if magic == _PARQUET_MAGIC
-                else parse_delimited(data, wanted, sep, decimal, run)
-            )
+            if content is None:
+                frame, unlabelled = _parse_parquet(data, wanted)
+            else:
+                frame, unlabelled = parse_delimited(content, wanted, sep, decimal, run)
         return frame if target is None else _labelled(frame, unlabelled, target)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
@@ -140,10 +138,10 @@ def table_format(path: StrPath) -> str:
     return suffix
 
 
-def _parse_parquet(data: Bytes, wanted: Wanted) -> tuple[pd.DataFrame, int]:
+def _parse_parquet(data: memoryview, wanted: Wanted) -> tuple[pd.DataFrame, int]:
     pyarrow = import_extra("pyarrow", "parquet")
     try:
-        frame = pd.read_parquet(pyarrow.BufferReader(data.data))
+        frame = pd.read_parquet(pyarrow.BufferReader(data))
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"not a readable Parquet file: {error}") from error
     frame.columns = names = list(map(str, frame.columns))

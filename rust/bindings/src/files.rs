@@ -1,6 +1,8 @@
 //! Bindings for what every file reader and writer shares.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use spinsift::{gzip, text};
@@ -14,8 +16,12 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[pyfunction]
-fn tidy_text(mut data: PyReadwriteArray1<'_, u8>) -> PyResult<Option<(usize, usize)>> {
-    Ok(text::tidy(data.as_slice_mut()?).map(|text| (text.start, text.end)))
+fn tidy_text(data: PyBuffer<u8>) -> PyResult<Option<(usize, usize)>> {
+    let writable = data.as_slice_ptr().filter(|_| !data.readonly());
+    let mut bytes = writable.ok_or_else(|| PyValueError::new_err("expected writable bytes"))?;
+    // SAFETY: the caller has just read these bytes into a buffer that nothing else holds.
+    let bytes = unsafe { bytes.as_mut() };
+    Ok(text::tidy(bytes).map(|text| (text.start, text.end)))
 }
 
 #[pyfunction]
