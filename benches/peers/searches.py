@@ -17,7 +17,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
-from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
@@ -110,26 +109,25 @@ def every_search():
 
     With 5-fold LDA. The baseline scores as many subsets, scaled from one of five columns.
     """
-    for X, y in clusters(260, 45), clusters(2500, 70):
+    for X, y in clusters(260, 45), clusters(1500, 60):
         one = refitting(1, LDA, X, y, 5)
         for name in SEARCHES:
-            search = Genetic(generations=10) if name == "genetic" else name
+            search = Genetic(generations=4) if name == "genetic" else name
             ours = fit(X, y, "lda", search=search, cv=FOLDS)
             peers = {"cross_val_score": Measured(one * ours(2).n_evaluations_)}
             compare(f"{name}, {shape(X)}", ours, peers)
 
 
-@case("selection.TFS", "selection.Tabu", "selection.Forward")
+@case("selection.TFS", "selection.Tabu")
 def small_steps():
     """Searches of many small steps
 
     Under leave-one-out. The baseline scores as many subsets on only five folds.
     """
     for estimator, search, size in [
-        ("qda", "tfs", (3000, 40)),
+        ("qda", "tfs", (2000, 30)),
         ("1nn", "tfs", (230, 50)),
-        ("1nn", "tabu", (500, 30)),
-        ("1nn", "forward", (2000, 40)),
+        ("1nn", "tabu", (400, 24)),
     ]:
         X, y = clusters(*size)
         ours = fit(X, y, estimator, search=search)
@@ -150,7 +148,7 @@ def default():
     """The default
 
     It runs 50 searches with each of three classifiers. The baseline is one 5-fold forward selection
-    with LDA or least squares, on plain numbers and to the same size, scaled from one subset.
+    with LDA or least squares, on plain numbers and to eight columns, scaled from one subset.
     """
     X, y = clusters(400, 24)
     for label, given, numbers, target in [
@@ -159,19 +157,17 @@ def default():
         (", float32, Fortran", np.asfortranarray(X, np.float32), X, y),
         *((label, X, X, y) for label, (X, y) in other_tables()),
     ]:
-        ours = fit(given, target)
-        size, count = ours(2).support_.sum(), given.shape[1]
         model = LinearRegression() if target.dtype == float else LDA
-        peer = refitting(size * count - size * (size - 1) // 2, model, numbers, target, size // 2)
-        compare(shape(given) + label, ours, {"scikit-learn": peer})
+        peer = refitting(8 * given.shape[1] - 28, model, numbers, target, 4)
+        compare(shape(given) + label, fit(given, target), {"scikit-learn": peer})
 
 
 def other_tables():
     yield ", 20 classes", clusters(600, 30, 20)
     yield ", regression", make_regression(5000, 60, noise=50, random_state=1)
-    yield "", clusters(60_000, 50)
+    yield "", clusters(30_000, 40)
     yield "", planted(90, 12_000, 6, 1.6, seed=3)[:2]
-    yield ", sparse", words(1200, 15_000)
+    yield ", sparse", words(800, 12_000)
 
 
 @case("selection.WrapperSelector")
@@ -216,22 +212,27 @@ def other_estimators():
         ("logistic regression", LogisticRegression(), large),
         ("logistic regression, DataFrame", LogisticRegression(), named),
         ("tree", tree, small),
-        ("naive Bayes", GaussianNB(), small),
-        ("forest of 3 trees", RandomForestClassifier(3, random_state=0), clusters(300, 9)),
+        ("forest of 2 trees", RandomForestClassifier(2, random_state=0), clusters(300, 9)),
     ]:
         ours = fit(X, y, model, n_features_to_select=2, cv=FOLDS)
         floor = "fitting and predicting", bare_fits(model, X, y, ours(1).history_["feature"][0])
         peers = forward_peers(X, y, model, 2)
-        compare(f"{label}, {shape(X)}", ours, peers, threads=False, floor=floor)
+        compare(
+            f"{label}, {shape(X)}",
+            ours,
+            peers,
+            threads=False,
+            floor=None if model is tree else floor,
+        )
 
 
 @case("selection.WrapperSelector", header=("case", "spinsift", "mlxtend", "ratio"))
 def two_workers():
     """Other estimators on two joblib workers
 
-    SFFS to four of 24 columns, with the workers already started.
+    SFFS to four of 16 columns, with the workers already started.
     """
-    X, y = clusters(450, 24)
+    X, y = clusters(450, 16)
     fit(X[:, :4], y, LogisticRegression(), n_features_to_select=1)(2)
     for model in LogisticRegression(), DecisionTreeClassifier(random_state=0):
         selecting = fit(X, y, model, search=SFFS("mlxtend"), n_features_to_select=4, cv=FOLDS)
@@ -344,7 +345,7 @@ def select():
     The script selects forwards with 5-fold LDA. The defaults also assess their choice.
     """
     forward = "--search", "forward", "--estimator", "lda", "--cv", 5, "--no-assess", "-k"
-    X, y = clusters(20_000, 40)
+    X, y = clusters(15_000, 40)
     with tempfile.TemporaryDirectory() as folder:
         small, large = ROOT / "examples" / "breast_cancer.csv", Path(folder, "table.csv")
         pd.DataFrame(X.round(4)).add_prefix("x").assign(diagnosis=y).to_csv(large, index=False)

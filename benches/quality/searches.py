@@ -6,13 +6,15 @@ import time
 import numpy as np
 import pandas as pd
 from sklearn import datasets
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benches.peers._selection_tables import paper_table, planted, table
+from benches.peers._selection_tables import paper_table, planted, table, words
 from benches.peers.harness import peak_memory, row
-from spinsift.selection import WrapperSelector, assess
+from spinsift.selection import SFFS, WrapperSelector, assess
 
 CLASSIFIERS = ["1nn", "lda", "qda"]
 
@@ -59,7 +61,7 @@ def with_noise(X, count=30):
 
 
 def default():
-    """The bagged search against 5-fold SFFS, both judged by the same plain classifier."""
+    """The bagged search against 5-fold SFFS, judged by one plain classifier and by their own."""
     records = []
     for name, X, y in real_tables():
         for frame in X, with_noise(X):
@@ -68,12 +70,21 @@ def default():
                     selector = WrapperSelector(estimator, search=search, cv=cv)
                     result = assess(selector, frame, y, estimator=estimator, scoring="accuracy")
                     size, noise = result.frequency.sum(), result.frequency[X.shape[1] :].mean()
-                    figures = 100 * result.score, size, 100 * noise, result.stability
+                    own = result
+                    if search == "bagged":
+                        own = assess(selector, frame, y, scoring="accuracy")
+                    figures = (
+                        100 * result.score,
+                        100 * own.score,
+                        size,
+                        100 * noise,
+                        result.stability,
+                    )
                     records.append((name, estimator, search, *figures))
-    measures = ["accuracy", "features", "noise picked %", "stability"]
+    measures = ["accuracy", "with estimator_", "features", "noise picked %", "stability"]
     records = pd.DataFrame(records, columns=["table", "classifier", "search", *measures])
     for by in "table", "classifier", None:
-        header(by or "", *(f"{measure}: default / SFFS" for measure in measures))
+        header(by or "", *measures)
         for name, part in records.groupby(by, sort=False) if by else [("all", records)]:
             means = part.groupby("search")[measures].mean()
             row(name, *("{:.2f} / {:.2f}".format(*means[measure]) for measure in measures))
@@ -147,6 +158,39 @@ def large():
         row("{:,} x {:,}".format(*shape), count, shift, found, others, *cost, X.nbytes // 10**6)
 
 
+def sparse_words():
+    """The default on 2,000 rows of word counts, tested on as many others."""
+    header("table", "seconds", "peak MB", "features", "estimator_", "its accuracy")
+    X, y = words(4000, 30_000)
+    selector = WrapperSelector()
+    cost = timed_fit(selector, X[:2000], y[:2000])
+    X = selector.transform(X)
+    accuracy = selector.estimator_.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
+    row("2,000 x 30,000", *cost, X.shape[1], selector.estimator_, f"{accuracy:.3f}")
+
+
+def same_path():
+    """Under a continuous score, SFFS has mlxtend's subset and score at every size."""
+    from mlxtend.feature_selection import SequentialFeatureSelector
+
+    header("table", "classifier", "sizes with the same subset", "largest gap in score")
+    options = {"cv": StratifiedKFold(5, shuffle=True, random_state=0), "scoring": "neg_brier_score"}
+    for name, model in [
+        ("wdbc", LinearDiscriminantAnalysis()),
+        ("sonar", QuadraticDiscriminantAnalysis(tol=1e-12)),
+    ]:
+        X, y = table(name)
+        X, y = StandardScaler().fit_transform(X), np.unique(y, return_inverse=True)[1]
+        theirs = SequentialFeatureSelector(model, 10, floating=True, **options).fit(X, y).subsets_
+        selector = WrapperSelector(
+            model, search=SFFS("mlxtend"), n_features_to_select=10, **options
+        )
+        ours = selector.fit(X, y).best_by_size_
+        same = sum(ours[k].features == theirs[k]["feature_idx"] for k in theirs)
+        gap = max(abs(ours[k].score - theirs[k]["avg_score"]) for k in theirs)
+        row(name, type(model).__name__, f"{same} of {len(theirs)}", f"{gap:.0e}")
+
+
 def splice():
     """TFS with 1NN on the paper's 3,175 rows."""
     header("seconds", "peak MB", "evaluations", "features", "accuracy")
@@ -168,7 +212,18 @@ def untouched():
 
 PARTS = {
     part.__name__: part
-    for part in (tfs, default, shuffled, rare, madelon, large, splice, untouched)
+    for part in (
+        tfs,
+        default,
+        shuffled,
+        rare,
+        madelon,
+        large,
+        sparse_words,
+        same_path,
+        splice,
+        untouched,
+    )
 }
 
 if __name__ == "__main__":

@@ -108,6 +108,13 @@ def test_every_fold_reads_the_target_as_the_whole_table_does():
     assert assess(selector, X, pd.Series(3 * x, dtype="category")).score > 0.9
 
 
+def test_folds_that_the_core_evaluates_start_no_process(monkeypatch):
+    monkeypatch.setattr("spinsift.selection._workers.Parallel", None)
+    for estimator in "lda", KNeighborsClassifier():
+        selector = WrapperSelector(estimator, max_features=2)
+        assert repr(assess(selector, X, Y, n_jobs=2)) == repr(assess(selector, X, Y))
+
+
 def test_leave_one_out_gives_one_pooled_score():
     result = assess(SelectKBest(k=3), X[::6], Y[::6], estimator="lda", cv="loo")
     assert (len(result.scores), len(result.supports)) == (1, 30)

@@ -174,6 +174,11 @@ def test_threads_change_nothing_in_a_wide_table():
     assert_same_everywhere(fit)
 
 
+def test_a_very_tall_table_never_has_all_its_pairs_of_rows_compared():
+    selector = WrapperSelector("1nn", search=Bagged(2)).fit(*planted(120_000, 3, 2))
+    assert selector.search_score_ == selector.best_by_size_[selector.support_.sum()].score
+
+
 def test_the_default_finds_a_boundary_that_is_not_linear():
     X = np.random.default_rng(0).normal(size=(300, 8))
     selector = WrapperSelector().fit(X, np.hypot(X[:, 2], X[:, 5]) > 1.2)

@@ -16,6 +16,7 @@ from spinsift._runtime import Progress, RandomState, Run
 from spinsift.selection._base import Selector, resolve_features
 from spinsift.selection._evaluation import is_native, wants_classes
 from spinsift.selection._folds import Rows, resolve_folds
+from spinsift.selection._lookalikes import is_lookalike
 from spinsift.selection._nesting import Fold, Nesting, is_selector
 from spinsift.selection._refit import Validation, mean, scoring_name
 from spinsift.selection._scoring import Scoring, is_built_in, resolve_scoring
@@ -193,11 +194,12 @@ def _share_jobs(selectors: list[Any], n_jobs: int | None) -> int | None:
     if n_jobs is None:
         return None
     unset = [step for step in ours if step.n_jobs is None]
+    models = [getattr(step, "estimator", "auto") for step in unset]
     # Starting a process takes longer than most native selections.
     as_threads = (
         type(active_backend()).__name__ == "LokyBackend"
         and len(unset) == len(selectors)
-        and all(is_native(getattr(step, "estimator", "auto")) for step in unset)
+        and all(is_native(model) or is_lookalike(model) for model in models)
     )
     for step in unset:
         step.set_params(n_jobs=n_jobs if as_threads else 1)

@@ -117,7 +117,7 @@ def resolve_features(argument: str, features: Any, table: Table) -> list[int]:
     if isinstance(features, str) or not isinstance(features, Iterable):
         features = [features]
     features = features.tolist() if isinstance(features, np.ndarray) else list(features)
-    if all(type(feature) is int and 0 <= feature < table.n_columns for feature in features):
+    if set(map(type, features)) == {int} and 0 <= min(features) <= max(features) < table.n_columns:
         return list(dict.fromkeys(features))
     if features and all(isinstance(feature, bool | np.bool_) for feature in features):
         if len(features) != table.n_columns:

@@ -18,6 +18,10 @@ from spinsift.selection._features import Features
 from spinsift.selection._plan import Outcome, Plan
 from spinsift.selection._refit import Refitter, Validation
 
+#: The most rows on which nearest neighbours rescore an answer, without and with a time limit.
+_MOST_COMPARED_ROWS = 100_000
+_MOST_HURRIED_ROWS = 20_000
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -76,8 +80,13 @@ class Contest:
         return max(self.entries, key=lambda entry: self._standing(entry.outcome))
 
     def final_score(self, entry: Entry, run: Run) -> float:
-        """An answer's score from scratch and on all rows, as ``subset_score`` would give it."""
-        if entry.criterion is None:
+        """An answer's score from scratch and on all rows, as ``subset_score`` would give it.
+
+        The search's own stands where comparing all pairs of rows would take longer than it did.
+        """
+        most_rows = _MOST_COMPARED_ROWS if self.plan.max_time is None else _MOST_HURRIED_ROWS
+        is_tall = self.evaluation.table.n_rows > most_rows
+        if entry.criterion is None or (is_tall and _compares_rows(entry.criterion)):
             return entry.outcome.score
         groups = [self.features.groups[feature] for feature in entry.outcome.best[0]]
         return _core.score_all_features(replace(entry.criterion, features=groups), _silent(run))[0]
@@ -106,7 +115,7 @@ class Contest:
         if criterion is None:
             found = self._search_by_refitting(estimator, plan, run)
         else:
-            plan = replace(plan, compares_rows=criterion.model.kind in ("knn", "soft"))
+            plan = replace(plan, compares_rows=_compares_rows(criterion))
             found = _core.search_natively(criterion, plan, run)
         interruption = found.pop("interruption")
         return Entry(estimator, criterion, Outcome(**found), interruption)
@@ -132,6 +141,10 @@ class Contest:
             if refitter.count == 1 or plan.checkpoint or plan.max_time is not None:
                 plan = replace(plan, batch=refitter.count)
             return _core.search_with_callback(score, len(features.groups), plan, run)
+
+
+def _compares_rows(criterion: NativeCriterion) -> bool:
+    return criterion.model.kind in ("knn", "soft")
 
 
 def _silent(run: Run) -> Run:

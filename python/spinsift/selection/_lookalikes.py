@@ -53,7 +53,7 @@ def native_twin(
     estimator: Any, table: Table, target: Target, folds: Folds, features: Sequence[Sequence[int]]
 ) -> NativeEstimator | None:
     """The native estimator that scores these features as ``estimator`` would, if there is one."""
-    if not _is_plain(estimator) or not _holds_only_numbers(table, features):
+    if not is_lookalike(estimator) or not _holds_only_numbers(table, features):
         return None
     match type(estimator).__name__:
         case "LinearRegression":
@@ -71,7 +71,8 @@ def native_twin(
     return KNN(count, standardize=False) if is_valid else None
 
 
-def _is_plain(estimator: Any) -> bool:
+def is_lookalike(estimator: Any) -> bool:
+    """Whether its class and settings have a native twin, given a table of numbers."""
     kind = type(estimator)
     module, harmless = _SETTINGS.get(kind.__name__, ("", {}))
     if getattr(sys.modules.get(module), kind.__name__, None) is not kind:

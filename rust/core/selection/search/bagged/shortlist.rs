@@ -37,7 +37,7 @@ impl Bagging<'_> {
         self.runtime.expect(STEPS as u64);
         let most_rows = search.max_bag_rows.saturating_mul(BAGS_OF_ROWS).min(search.max_rows);
         let rows = self.draw_rows(&search.rows.quotas(1.0, most_rows));
-        let mut criterion = Piecewise::new(self.criterion, &rows, Vec::new())?;
+        let mut criterion = Piecewise::new(self.criterion, &rows, self.plan.start())?;
         let all: Vec<usize> = (0..count).collect();
         let allowance = meter.part(meter.left(), SHARE);
         let evaluator = self.evaluator(&mut criterion, allowance).for_sample(&rows, &all);
