@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.base import clone
@@ -239,6 +240,7 @@ def two_workers():
         ours = seconds(partial(selecting, 2))
         theirs = seconds(partial(mlxtend(model, 4, floating=True, n_jobs=2).fit, X, y))
         row(type(model).__name__, duration(ours), duration(theirs), ratio(theirs / ours))
+    get_reusable_executor(reuse=True).shutdown()  # idle workers would keep this process alive
 
 
 @case("selection.assess", "selection.Assessment")
