@@ -109,11 +109,6 @@ class SiteTable:
         return [field for field in fields if field is not None]
 
 
-def site_frame(tables: Sequence[SiteTable]) -> pd.DataFrame:
-    """Return the sites of one table after another as a DataFrame."""
-    return SiteTable.joined(tables).frame()
-
-
 def repeated(values: list[str], counts: Sequence[int]) -> Levels:
     """Return a column that holds each value so many times."""
     return Levels(values, np.arange(len(values)).repeat(np.array(counts, np.int64)))

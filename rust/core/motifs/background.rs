@@ -17,6 +17,9 @@ const COST_OF_A_PARAMETER: f64 = 2.0;
 /// Counting is shared out in at most this many parts, each with a table of its own.
 const SHARES: usize = 32;
 
+/// Stands for the cell of an unknown code.
+const NO_CELL: u16 = u16::MAX;
+
 /// A fitted Markov model.
 ///
 /// Contexts are numbered as a tree: the empty one is 0, and context c followed by letter b is
@@ -26,8 +29,8 @@ pub struct Background {
     alphabet: Alphabet,
     order: usize,
     probabilities: Vec<f64>,
-    /// For each cell, the first cell of the context that it leads to.
-    successors: Vec<u32>,
+    /// The cell of a letter, by its code and the `order` codes before it, packed as bits.
+    cells: Vec<u16>,
 }
 
 impl Background {
@@ -81,16 +84,17 @@ impl Background {
         runtime: &Runtime,
         mut visit: impl FnMut(usize, Option<usize>),
     ) -> Result<()> {
-        let unknown = self.alphabet.unknown();
-        let mut row = 0;
+        // Following the tree would make each look-up wait for the one before.
+        let (bits, mask) = (bits_a_code(self.alphabet), self.cells.len() - 1);
+        let (cells, mut history) = (&self.cells[..=mask], usize::MAX);
         for (piece, codes) in codes.chunks(PIECE).enumerate() {
             if piece > 0 {
                 runtime.check()?;
             }
             for (at, &code) in codes.iter().enumerate() {
-                let cell = (code != unknown).then(|| row + usize::from(code));
-                row = cell.map_or(0, |cell| self.successors[cell] as usize);
-                visit(piece * PIECE + at, cell);
+                history = history << bits | usize::from(code);
+                let cell = cells[history & mask];
+                visit(piece * PIECE + at, (cell != NO_CELL).then_some(usize::from(cell)));
             }
         }
         Ok(())
@@ -99,17 +103,27 @@ impl Background {
     fn blank(alphabet: Alphabet, order: usize) -> Self {
         let size = alphabet.size();
         let contexts = contexts_up_to(order, size);
-        let successor = |cell: usize| match cell + 1 {
+        let context_after = |cell: u16| match usize::from(cell) + 1 {
+            _ if cell == NO_CELL => 0,
             longer if longer < contexts => longer,
             too_long => shortened(too_long, size).unwrap_or(0),
         };
-        let successors = (0..contexts * size).map(|cell| (successor(cell) * size) as u32).collect();
-        Self { alphabet, order, probabilities: Vec::new(), successors }
+        let mut cells = vec![NO_CELL];
+        for _ in 0..=order {
+            let mut longer = vec![NO_CELL; cells.len() << bits_a_code(alphabet)];
+            for (next, &cell) in longer.chunks_mut(1 << bits_a_code(alphabet)).zip(&cells) {
+                let first = (context_after(cell) * size) as u16;
+                next[..size].iter_mut().zip(first..).for_each(|(next, cell)| *next = cell);
+            }
+            cells = longer;
+        }
+        Self { alphabet, order, probabilities: Vec::new(), cells }
     }
 
     /// How often each letter follows each context, of every length.
     fn count_cells(&self, parts: &[&Sequences], runtime: &Runtime) -> Result<Vec<f64>> {
-        let (size, cells) = (self.alphabet.size(), self.successors.len());
+        let size = self.alphabet.size();
+        let cells = contexts_up_to(self.order, size) * size;
         let share = parts.len().div_ceil(SHARES);
         let cost = (share * parts[0].flat().len()) as f64;
         let tables = runtime.map(parts.chunks(share), cost, |parts| {
@@ -144,6 +158,11 @@ fn count_letters(codes: &[u8], counts: &mut [u64], runtime: &Runtime) -> Result<
         }
     }
     Ok(())
+}
+
+/// Bits that hold any code, the unknown one included.
+fn bits_a_code(alphabet: Alphabet) -> u32 {
+    alphabet.unknown().ilog2() + 1
 }
 
 /// The number of contexts of at most `order` letters.
