@@ -315,24 +315,30 @@ def photographs(folder, count, shape):
     return folder
 
 
-def imagemagick(paths, target):
+def fresh(folder):
+    """A new folder beside this one, as replacing files costs more than writing them."""
+    return Path(tempfile.mkdtemp(dir=folder.parent))
+
+
+def imagemagick(paths):
     words = "-limit thread 1 -format pbm -colorspace Gray -dither FloydSteinberg -remap"
-    call = partial(command, "mogrify", "-path", target, *words.split(), "pattern:gray50")
-    return Measured(seconds(lambda: call(*paths[:2])) * len(paths) / len(paths[:2]))
+    words = ("mogrify", "-path", fresh(paths[0].parent), *words.split(), "pattern:gray50")
+    return Measured(seconds(partial(command, *words, paths[0])) * len(paths))
 
 
 def files(name, source, suffix):
-    target, paths = source.with_name("out"), sorted(source.iterdir())
-    target.mkdir(exist_ok=True)
-    script = partial(command, sys.executable, "-c")
-    peers = {"Pillow script": partial(script, PILLOW_SCRIPT, source, target, f".{suffix}")}
+    paths, script = sorted(source.iterdir()), partial(command, sys.executable, "-c")
+    peers = {"Pillow script": lambda: script(PILLOW_SCRIPT, source, fresh(source), f".{suffix}")}
     if suffix == "pbm" and len(paths) > 1 and shutil.which("mogrify"):
-        peers["ImageMagick"] = imagemagick(paths, target)
+        peers["ImageMagick"] = imagemagick(paths)
     if paths[0].suffix == ".pgm" and shutil.which("pgmtopbm"):
         peers["netpbm"] = partial(command, "pgmtopbm", "-fs", *paths)
-    words = (SPINSIFT, "dither", source, "-o", target, "--format", suffix, "--force", "-j")
+
+    def run(n_jobs):
+        command(SPINSIFT, "dither", source, "-o", fresh(source), "--format", suffix, "-j", n_jobs)
+
     floor = ("starting Python and decoding with Pillow", partial(script, DECODING_SCRIPT, source))
-    compare(f"{name} to {suffix.upper()}", partial(command, *words), peers, floor=floor)
+    compare(f"{name} to {suffix.upper()}", run, peers, floor=floor)
 
 
 @case("spinsift dither")
@@ -340,7 +346,7 @@ def commands():
     """The command, start-up included
 
     The Pillow script opens each file, converts it to `L` and then to `1`, and saves it.
-    ImageMagick's time is scaled from two files.
+    ImageMagick's time is scaled from one file.
     """
     with tempfile.TemporaryDirectory() as folder:
         files("one 512² JPEG", photographs(Path(folder, "one"), 1, (512, 512)), "png")
@@ -356,14 +362,15 @@ def commands():
 def batch_from_python():
     """convert_images"""
     with tempfile.TemporaryDirectory() as folder:
-        source, target = photographs(Path(folder, "in"), 20, (900, 1300)), Path(folder, "out")
+        source = photographs(Path(folder, "in"), 20, (900, 1300))
 
         def loop():
+            target = fresh(source)
             for path in source.iterdir():
                 Image.open(path).convert("L").convert("1").save(target / f"{path.stem}.png")
 
         def batch(n_jobs):
-            convert_images(dither, source, target, force=True, n_jobs=n_jobs)
+            convert_images(dither, source, fresh(source), n_jobs=n_jobs)
 
         compare("20 JPEGs of 1300 x 900 to PNG", batch, {"Pillow": loop})
 

@@ -367,6 +367,7 @@ def test_palette_files(tmp_path, text, codes, encoding, end):
         ("#000000 0\n#ffffff", "some colours have a code"),
         ("0 0 0\n255 255 256", "at most 255"),
         ("0 0 0\n0.5 0.5 0.5", "line 2"),
+        ("GIMP Palette\n0 0 0\n255 255\n9 9 9", "line 3"),
         ("[1, 2", "not a palette"),
     ],
 )

@@ -110,7 +110,7 @@ def _few_colors(image: Image.Image) -> Indexed | None:
     if len(used) < 2:
         return None
     nearest = make_plan(palette=used, strength=0, fit_range=False)
-    pixels = nearest.dither(nearest.pixels_of(image), nearest.indexes, None, False)
+    pixels = nearest.dither(nearest.pixels_of(image), nearest.indexes, 1, False)
     return Indexed(pixels, nearest.inks)
 
 

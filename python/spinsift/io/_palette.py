@@ -12,6 +12,7 @@ from spinsift.io._output import StrPath
 _COMMENT = re.compile(r"(^|\s)(#(\s|$)|//).*|^;.*")
 _HEX_COLOR = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})", re.IGNORECASE)
 _INTEGER = re.compile(r"[0-9]{1,3}(\.0*)?|0x[0-9a-f]{1,2}", re.IGNORECASE)
+_GIMP_COLOR = re.compile(r"\s*([0-9]{1,3})[\s,;]+([0-9]{1,3})[\s,;]+([0-9]{1,3})(?![^\s,;])")
 _COLUMNS = {"r": 0, "red": 0, "g": 1, "green": 1, "b": 2, "blue": 2, "code": 3, "index": 3}
 _ONE_COLUMN = ("color", "colour", "hex")
 _NAME = re.compile(r"[^\W\d][\w'-]*")
@@ -47,9 +48,22 @@ def read_palette(path: StrPath) -> Palette:
             if isinstance(content, dict):
                 return Palette(content.get("colors", ()), content.get("codes"))
             return Palette(content)
-        return _from_lines(_in_column_order(text.splitlines()))
+        lines = text.splitlines()
+        if lines[:1] == ["GIMP Palette"]:
+            return _from_gimp(lines)
+        return _from_lines(_in_column_order(lines))
     except (ValueError, TypeError, RecursionError, csv.Error) as error:
         raise ValueError(f"{path} is not a palette: {error}") from error
+
+
+def _from_gimp(lines: list[str]) -> Palette:
+    colors = []
+    for number, line in enumerate(lines, 1):
+        if match := _GIMP_COLOR.match(line):
+            colors.append((int(match[1]), int(match[2]), int(match[3])))
+        elif line.lstrip()[:1].isdigit():
+            raise ValueError(f"line {number} should be a colour, not {line[:60]!r}")
+    return Palette(colors)
 
 
 def _in_column_order(lines: list[str]) -> list[str]:
@@ -66,12 +80,9 @@ def _in_column_order(lines: list[str]) -> list[str]:
 
 
 def _from_lines(lines: list[str]) -> Palette:
-    is_gimp = lines[:1] == ["GIMP Palette"]
     entries: list[list[Any]] = []
     for number, line in enumerate(lines, 1):
         words = re.findall(r"[^\s,;\"()]+", _COMMENT.sub("", line.strip()))
-        if is_gimp:
-            words = words[:3] if words and words[0].isdigit() else []
         values = [word for word in words if _HEX_COLOR.fullmatch(word) or not _NAME.fullmatch(word)]
         is_header = not entries and (len(words) > 1 or line.strip().lower() in _ONE_COLUMN)
         if values or (words and not is_header):

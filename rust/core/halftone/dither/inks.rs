@@ -1,6 +1,7 @@
 //! The greys or colours that a device can show, and the bytes written for each.
 
 use fearless_simd::{prelude::*, u16x16};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::vectors::{LANES, each_window};
 use crate::{Result, ensure};
@@ -32,10 +33,15 @@ impl Inks {
         );
         let mut order: Vec<usize> = (0..count).collect();
         order.sort_by_key(|&index| luma(colours[index]));
+        if !are_grey(colours) {
+            // Palettes are often padded with black. A repeat loses every tie, so it can go.
+            let mut seen = FxHashSet::with_capacity_and_hasher(count, FxBuildHasher);
+            order.retain(|&index| seen.insert(colours[index]));
+        }
         let bytes = if bytes.len() == count {
             let table = table(order.iter().map(|&index| bytes[index]));
             let step = table[1];
-            let is_ramp = (0..count).all(|at| usize::from(table[at]) == at * usize::from(step));
+            let is_ramp = (0..order.len()).all(|at| usize::from(table[at]) == at * usize::from(step));
             if is_ramp { Table::Multiples(step) } else { Table::Single(table) }
         } else {
             ensure!(bytes.len() == 3 * count, "each colour must have one or three bytes of output");
@@ -59,7 +65,7 @@ impl Inks {
     }
 
     pub(super) fn are_grey(&self) -> bool {
-        self.colours.iter().all(|&[red, green, blue]| red == green && green == blue)
+        are_grey(&self.colours)
     }
 
     /// The colours that stand for black and for white.
@@ -125,6 +131,10 @@ impl Inks {
 pub fn luma(colour: [u8; 3]) -> u8 {
     let [red, green, blue] = colour.map(u32::from);
     ((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16) as u8
+}
+
+fn are_grey(colours: &[[u8; 3]]) -> bool {
+    colours.iter().all(|&[red, green, blue]| red == green && green == blue)
 }
 
 /// A table that any byte can index without a bounds check.

@@ -10,17 +10,14 @@ use fearless_simd_macros::simd;
 use super::nearest::Nearest;
 use super::ordered::{PIECE, Screen};
 use super::quantiser::Quantiser;
-use super::vectors::{LANES, Wide, multiply_high_wide};
+use super::vectors::{Wide, multiply_high_wide};
 
 /// The inks in one mixture, and each one's part of the whole.
 const ROUNDS: usize = 8;
 const PARTS: [i16; ROUNDS] = [8, 6, 5, 4, 3, 3, 2, 1];
 const WHOLE: f64 = 32.0;
 
-/// Pixels in a vector.
-pub const BATCH: usize = 2 * LANES;
-
-/// Vectors mixed side by side.
+/// Vectors mixed side by side, so that one works while another waits for its last result.
 const ABREAST: usize = 4;
 
 /// An error is at most twice a channel's range, so it can be multiplied by this.
@@ -34,13 +31,7 @@ pub struct Mixer {
     gains: [i16; ROUNDS - 1],
 }
 
-/// A vector of pixels, what their next inks should make up, and their inks so far.
-#[derive(Clone, Copy)]
-struct Mixture<S: Simd> {
-    colour: [Wide<S>; 3],
-    wanted: [Wide<S>; 3],
-    inks: [Wide<S>; ROUNDS],
-}
+type Abreast<S> = [Wide<S>; ABREAST];
 
 impl Mixer {
     pub fn new(nearest: Nearest, inks: usize, strength: f64) -> Self {
@@ -55,33 +46,42 @@ impl Mixer {
         ((1.0 - threshold) * WHOLE).min(WHOLE - 1.0)
     }
 
-    /// Adds an ink to the mixture of each vector. All are searched before any error is taken, so
-    /// that the processor has other work while a search's last result is on its way.
+    /// The inks of each round.
     #[inline(always)]
-    fn mix<S: Simd>(&mut self, simd: S, round: usize, mixtures: &mut [Mixture<S>]) {
-        for Mixture { wanted, inks, .. } in mixtures.iter_mut() {
-            inks[round] = self.nearest.search(simd, self.nearest.clip(*wanted));
-        }
-        let Some(&gain) = self.gains.get(round) else { return };
-        let (gain, top) = (Wide::splat(simd, gain), self.nearest.top());
-        for Mixture { colour, wanted, inks } in mixtures {
-            let given = self.nearest.colours(simd, inks[round]);
-            for channel in 0..3 {
-                let error = (wanted[channel] - given[channel]) * HEADROOM;
-                let owed = multiply_high_wide(simd, error, gain).max(-top).min(top);
-                wanted[channel] = colour[channel] + owed;
+    fn mixtures<S: Simd>(&mut self, simd: S, colours: &[Abreast<S>; 3]) -> [Abreast<S>; ROUNDS] {
+        let (mut mixtures, mut wanted) = ([colours[0]; ROUNDS], *colours);
+        let top = self.nearest.top();
+        for (round, inks) in mixtures.iter_mut().enumerate() {
+            let mut clipped = wanted;
+            self.nearest.clip(&mut clipped);
+            *inks = self.nearest.search(simd, &clipped);
+            let Some(&gain) = self.gains.get(round) else { break };
+            for (at, &inks) in inks.iter().enumerate() {
+                let given = self.nearest.colours(simd, inks);
+                for channel in 0..3 {
+                    let error = (wanted[channel][at] - given[channel]) * HEADROOM;
+                    let owed = multiply_high_wide(simd, error, Wide::splat(simd, gain));
+                    wanted[channel][at] = colours[channel][at] + owed.max(-top).min(top);
+                }
             }
         }
+        mixtures
     }
 
     /// In each lane, the index that has this rank in the mixture, found bit by bit.
     #[inline(always)]
-    fn ranked<S: Simd>(&self, simd: S, mixture: &[Wide<S>; ROUNDS], rank: Wide<S>) -> Wide<S> {
+    fn ranked<S: Simd>(
+        &self,
+        simd: S,
+        mixtures: &[Abreast<S>; ROUNDS],
+        at: usize,
+        rank: Wide<S>,
+    ) -> Wide<S> {
         let mut found = Wide::splat(simd, 0);
         for bit in (0..self.index_bits).rev() {
             let (trial, mut below) = (found | (1 << bit), Wide::splat(simd, 0));
-            for (ink, part) in mixture.iter().zip(PARTS) {
-                below += ink.simd_lt(trial).to_vector() & part;
+            for (inks, part) in mixtures.iter().zip(PARTS) {
+                below += inks[at].simd_lt(trial).to_vector() & part;
             }
             found = below.simd_gt(rank).select(found, trial);
         }
@@ -96,24 +96,17 @@ impl Screen<3> for Mixer {
 
     #[simd]
     fn choose<S: Simd>(&mut self, simd: S, ranks: &[i16], values: &mut [[i16; PIECE]; 3]) {
-        let zero = Wide::splat(simd, 0);
-        let mut mixtures =
-            [Mixture { colour: [zero; 3], wanted: [zero; 3], inks: [zero; _] }; ABREAST];
         for (first, ranks) in (0..).step_by(ABREAST).zip(ranks.as_chunks().0.chunks(ABREAST)) {
-            let mixtures = &mut mixtures[..ranks.len()];
-            for (vector, mixture) in (first..).zip(mixtures.iter_mut()) {
-                for (colour, channel) in mixture.colour.iter_mut().zip(&*values) {
-                    *colour = Wide::load_array_ref(simd, &channel.as_chunks().0[vector]);
+            let mut colours = [[Wide::splat(simd, 0); ABREAST]; 3];
+            for (colours, channel) in colours.iter_mut().zip(&*values) {
+                for (colour, values) in colours.iter_mut().zip(&channel.as_chunks().0[first..]) {
+                    *colour = Wide::load_array_ref(simd, values);
                 }
-                mixture.wanted = mixture.colour;
             }
-            for round in 0..ROUNDS {
-                self.mix(simd, round, mixtures);
-            }
-            let outputs = &mut values[0].as_chunks_mut().0[first..];
-            for ((mixture, ranks), output) in mixtures.iter().zip(ranks).zip(outputs) {
-                self.ranked(simd, &mixture.inks, Wide::load_array_ref(simd, ranks))
-                    .store_array(output);
+            let (mixtures, outputs) = (self.mixtures(simd, &colours), values[0].as_chunks_mut().0);
+            for (at, ranks) in ranks.iter().enumerate() {
+                let inks = self.ranked(simd, &mixtures, at, Wide::load_array_ref(simd, ranks));
+                inks.store_array(&mut outputs[first + at]);
             }
         }
     }

@@ -82,31 +82,38 @@ impl Nearest {
 
     /// Moves values into the cube.
     #[inline(always)]
-    pub fn clip<S: Simd, V: SimdInt<S, Element = i16>>(&self, mut values: [V; 3]) -> [V; 3] {
-        for value in &mut values {
-            *value = value.max(0).min(self.top);
+    pub fn clip<S: Simd, V: SimdInt<S, Element = i16>, const N: usize>(
+        &self,
+        values: &mut [[V; N]; 3],
+    ) {
+        for value in values.as_flattened_mut() {
+            *value = (*value).max(0).min(self.top);
         }
-        values
     }
 
     /// The index of the colour nearest to each value, which must lie inside the cube.
     #[inline(always)]
-    pub fn search<S: Simd, V>(&mut self, simd: S, values: [V; 3]) -> V
+    pub fn search<S: Simd, V, const N: usize>(&mut self, simd: S, values: &[[V; N]; 3]) -> [V; N]
     where
         V: SimdIntWiden<S, Element = i16>,
         V::Widened: SimdInt<S, Element = i32, ByteVector = V::ByteVector>,
     {
         if let Some(shortlists) = &mut self.shortlists {
-            let mut indexes = V::splat(simd, 0);
-            for (at, indexes) in indexes.as_mut_slice().chunks_exact_mut(LANES).enumerate() {
-                let mut part = [Lanes::splat(simd, 0); 3];
-                for (part, values) in part.iter_mut().zip(&values) {
-                    *part = Lanes::from_slice(simd, &values.as_slice()[at * LANES..][..LANES]);
-                }
-                shortlists.search(simd, part).store_slice(indexes);
-            }
-            return indexes;
+            return shortlists.search(simd, values);
         }
+        let mut indexes = [V::splat(simd, 0); N];
+        for (at, indexes) in indexes.iter_mut().enumerate() {
+            *indexes = self.try_all(simd, [values[0][at], values[1][at], values[2][at]]);
+        }
+        indexes
+    }
+
+    #[inline(always)]
+    fn try_all<S: Simd, V>(&self, simd: S, values: [V; 3]) -> V
+    where
+        V: SimdIntWiden<S, Element = i16>,
+        V::Widened: SimdInt<S, Element = i32, ByteVector = V::ByteVector>,
+    {
         // The even pixels and the odd ones are scored apart, which takes no shuffle.
         let red: V::Widened = (values[0] * VALUE_FACTOR).bitcast();
         let green: V::Widened = (values[1] * VALUE_FACTOR).bitcast();
@@ -179,10 +186,18 @@ impl Quantiser<3> for Nearest {
 
     /// Clipping bounds the error that a colour outside the palette's gamut can pile up.
     #[inline(always)]
-    fn quantise<S: Simd>(&mut self, simd: S, wanted: [Lanes<S>; 3]) -> (Lanes<S>, [Lanes<S>; 3]) {
-        let [red, green, blue] = self.clip(wanted);
-        let indexes = self.search(simd, [red, green, blue]);
-        let given = self.colours(simd, indexes);
-        (indexes, [red - given[0], green - given[1], blue - given[2]])
+    fn quantise<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        values: &mut [[Lanes<S>; N]; 3],
+    ) -> [Lanes<S>; N] {
+        self.clip(values);
+        let indexes = self.search(simd, values);
+        for (at, &indexes) in indexes.iter().enumerate() {
+            for (values, given) in values.iter_mut().zip(&self.colours(simd, indexes)) {
+                values[at] -= *given;
+            }
+        }
+        indexes
     }
 }

@@ -2,10 +2,11 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::mixture::{BATCH, Mixer};
+use super::mixture::Mixer;
 use super::nearest::{MAX_BITS, Nearest};
 use super::quantiser::Ladder;
 use super::source::{ColourSource, GreySource, Source};
+use super::vectors::WIDE;
 use super::{Canvas, Image, Mask, Options};
 use crate::{Result, Runtime, memory};
 
@@ -69,7 +70,7 @@ struct Tiled {
 impl Tiled {
     fn new(mask: &Mask, image: &Image, number: impl Fn(f64) -> f64) -> Result<Self> {
         let period = mask.width();
-        let stride = period + PIECE.min(image.width()).next_multiple_of(BATCH);
+        let stride = period + PIECE.min(image.width()).next_multiple_of(WIDE);
         let mut numbers = memory::reserved(stride * mask.rows().len(), "the thresholds")?;
         for row in mask.rows() {
             let start = numbers.len();
@@ -86,7 +87,7 @@ impl Tiled {
     /// The numbers from a pixel on, in whole vectors.
     fn at(&self, row: usize, column: usize, length: usize) -> &[i16] {
         let start = row * self.stride % self.numbers.len() + column % self.period;
-        &self.numbers[start..start + length.next_multiple_of(BATCH)]
+        &self.numbers[start..start + length.next_multiple_of(WIDE)]
     }
 }
 

@@ -13,8 +13,12 @@ pub trait Quantiser<const C: usize>: Clone + Sync {
         0.25
     }
 
-    /// The index of the ink and the error, for each lane.
-    fn quantise<S: Simd>(&mut self, simd: S, wanted: [Lanes<S>; C]) -> (Lanes<S>, [Lanes<S>; C]);
+    /// Gives the index of the ink for each lane of `N` vectors, and replaces the values with errors.
+    fn quantise<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        values: &mut [[Lanes<S>; N]; C],
+    ) -> [Lanes<S>; N];
 }
 
 /// Pillow's rule for black and white: clip to 0..=255, and white above 128.
@@ -27,9 +31,17 @@ impl PillowThreshold {
 
 impl Quantiser<1> for PillowThreshold {
     #[inline(always)]
-    fn quantise<S: Simd>(&mut self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
-        let white = wanted.simd_gt(128).to_vector();
-        (white & 1, [wanted.max(0).min(255) - (white & 255)])
+    fn quantise<S: Simd, const N: usize>(
+        &mut self,
+        _: S,
+        [values]: &mut [[Lanes<S>; N]; 1],
+    ) -> [Lanes<S>; N] {
+        let mut indexes = *values;
+        for (index, value) in indexes.iter_mut().zip(values) {
+            let white = value.simd_gt(128).to_vector();
+            (*index, *value) = (white & 1, (*value).max(0).min(255) - (white & 255));
+        }
+        indexes
     }
 }
 
@@ -62,10 +74,17 @@ impl Ladder {
 
 impl Quantiser<1> for Ladder {
     #[inline(always)]
-    fn quantise<S: Simd>(&mut self, _: S, [wanted]: [Lanes<S>; 1]) -> (Lanes<S>, [Lanes<S>; 1]) {
-        let step = self.step().cast_signed();
-        let raised = wanted + step / 2;
-        let level = raised.bitcast::<u16x16<S>>() >> self.fraction_bits;
-        (level.bitcast(), [(raised & (step - 1)) - step / 2])
+    fn quantise<S: Simd, const N: usize>(
+        &mut self,
+        _: S,
+        [values]: &mut [[Lanes<S>; N]; 1],
+    ) -> [Lanes<S>; N] {
+        let (step, mut indexes) = (self.step().cast_signed(), *values);
+        for (index, value) in indexes.iter_mut().zip(values) {
+            let raised = *value + step / 2;
+            *index = (raised.bitcast::<u16x16<S>>() >> self.fraction_bits).bitcast();
+            *value = (raised & (step - 1)) - step / 2;
+        }
+        indexes
     }
 }

@@ -176,17 +176,17 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
                     *sum += error * numerator;
                 }
             }
-            let mut wanted = self.values[step];
+            let (values, mut wanted) = (self.values[step], [[zero]; C]);
             for channel in 0..C {
                 let sum = sums[channel] + latest[channel] * next;
-                wanted[channel] = receive(simd, wanted[channel], sum, reciprocal, sum * rounding);
+                wanted[channel] = [receive(simd, values[channel], sum, reciprocal, sum * rounding)];
             }
-            (self.indexes[step], latest) = quantiser.quantise(simd, wanted);
+            [self.indexes[step]] = quantiser.quantise(simd, &mut wanted);
             let lanes_inside = whole_lanes as i16 + i16::from(step < remainder);
             let (inside, mut change) = (lanes.simd_lt(lanes_inside).to_vector(), zero);
-            for (error, before) in latest.iter_mut().zip(&mut errors[start + step]) {
-                *error &= inside;
-                change |= *error ^ std::mem::replace(before, *error);
+            for (channel, before) in errors[start + step].iter_mut().enumerate() {
+                latest[channel] = wanted[channel][0] & inside;
+                change |= latest[channel] ^ std::mem::replace(before, latest[channel]);
             }
             unchanged = if is_repeat && change.simd_eq(0).all_true() { unchanged + 1 } else { 0 };
             if unchanged == self.weights.reach {

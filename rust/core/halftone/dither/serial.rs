@@ -48,7 +48,7 @@ pub fn diffuse(
         for (values, sum) in values.iter_mut().zip(sums) {
             let (value, sum) = (Lanes::load_array_ref(simd, values), Lanes::load_array_ref(simd, sum));
             let wanted = receive(simd, value, sum, reciprocal, sum * reciprocal);
-            ladder.quantise(simd, [wanted]).0.store_array(values);
+            ladder.quantise(simd, &mut [[wanted]])[0].store_array(values);
         }
         inks.write(simd, &values.as_flattened()[..width], output);
         Ok(())

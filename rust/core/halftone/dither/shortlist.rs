@@ -19,6 +19,9 @@ use super::vectors::{LANES, Lanes, Wide};
 const CELL_BITS: u32 = 5;
 const CELLS: usize = 1 << (3 * CELL_BITS);
 
+/// The most vectors of [`LANES`] pixels in one search.
+const MAX_VECTORS: usize = 8;
+
 /// Values are multiplied by this, so that a squared distance leaves its low 8 bits to an index.
 const SCALE: i16 = 16;
 
@@ -68,6 +71,40 @@ impl List {
     }
 }
 
+/// The pixels of one search, and what its stages find for each.
+#[derive(Clone)]
+#[repr(C, align(64))]
+struct Batch {
+    /// The indexes take the place of the first channel.
+    values: [Vectors<i16>; 3],
+    points: [Vectors<i32>; 2],
+    cells: Vectors<i16>,
+    lists: Vectors<u32>,
+    scores: Vectors<[u32; LANES / 2]>,
+}
+
+type Vectors<T> = [[T; LANES]; MAX_VECTORS];
+
+impl Batch {
+    #[inline(always)]
+    fn look_up<S: Simd>(&mut self, simd: S, vector: usize, lists: &[List], shift: u32) {
+        let red = Lanes::load_array_ref(simd, &self.values[0][vector]);
+        let green = Lanes::load_array_ref(simd, &self.values[1][vector]);
+        let blue = Lanes::load_array_ref(simd, &self.values[2][vector]);
+        let (low, high) = (red * SCALE).interleave(green * SCALE);
+        low.combine(high).bitcast::<i32x16<S>>().store_array(&mut self.points[0][vector]);
+        let (low, high) = (blue * SCALE).widen();
+        low.combine(high).store_array(&mut self.points[1][vector]);
+        let cells =
+            (red >> shift << (2 * CELL_BITS)) | (green >> shift << CELL_BITS) | (blue >> shift);
+        cells.store_array(&mut self.cells[vector]);
+        let lists = &lists[..CELLS];
+        for (list, &cell) in self.lists[vector].iter_mut().zip(&self.cells[vector]) {
+            *list = lists[cell as usize % CELLS].0;
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Shortlists {
     /// From a working value to its cell.
@@ -77,6 +114,7 @@ pub struct Shortlists {
     whole: List,
     parents: Vec<List>,
     cells: Vec<List>,
+    batch: Box<Batch>,
 }
 
 impl Shortlists {
@@ -88,58 +126,78 @@ impl Shortlists {
             whole: List(0),
             parents: vec![List(0); CELLS / 8],
             cells: vec![List(0); CELLS],
+            batch: Box::new(Batch {
+                values: [[[0; _]; _]; _],
+                points: [[[0; _]; _]; _],
+                cells: [[0; _]; _],
+                lists: [[0; _]; _],
+                scores: [[[0; _]; _]; _],
+            }),
         };
         lists.whole = lists.add(&(0..=u8::MAX).take(colours.len()).collect::<Vec<_>>());
         lists
     }
 
     /// The index of the colour nearest to each value.
-    ///
-    /// Most lists are one group, so the rest are left to a second loop, and the first has no branch
-    /// that is hard to foresee.
-    #[simd]
-    pub fn search<S: Simd>(&mut self, simd: S, [red, green, blue]: [Lanes<S>; 3]) -> Lanes<S> {
-        let cells = ((red >> self.shift) << (2 * CELL_BITS))
-            | ((green >> self.shift) << CELL_BITS)
-            | (blue >> self.shift);
-        let (low, high) = (red * SCALE).interleave(green * SCALE);
-        let red_green: i32x16<S> = low.combine(high).bitcast();
-        let (low, high) = (blue * SCALE).widen();
-        let blue = low.combine(high);
+    #[inline(always)]
+    pub fn search<S: Simd, V, const N: usize>(&mut self, simd: S, values: &[[V; N]; 3]) -> [V; N]
+    where
+        V: SimdBase<S, Element = i16>,
+    {
+        for (channel, values) in self.batch.values.iter_mut().zip(values) {
+            for (at, values) in values.iter().enumerate() {
+                values.store_slice(&mut channel.as_flattened_mut()[at * V::LEN..][..V::LEN]);
+            }
+        }
+        self.search_batch(simd, N * V::LEN / LANES);
+        let mut indexes = [V::splat(simd, 0); N];
+        for (at, indexes) in indexes.iter_mut().enumerate() {
+            *indexes =
+                V::from_slice(simd, &self.batch.values[0].as_flattened()[at * V::LEN..][..V::LEN]);
+        }
+        indexes
+    }
 
-        let (known, mut lists) = (&self.cells[..CELLS], [List(0); LANES]);
-        for (list, &cell) in lists.iter_mut().zip(cells.as_array()) {
-            *list = known[cell as usize % CELLS];
+    /// Each stage is done for all the vectors before the next, so that their waits for memory
+    /// overlap. Lists of more than one group are few, and have a stage of their own.
+    #[simd]
+    fn search_batch<S: Simd>(&mut self, simd: S, vectors: usize) {
+        let vectors = vectors.min(MAX_VECTORS);
+        for vector in 0..vectors {
+            self.batch.look_up(simd, vector, &self.cells, self.shift);
         }
-        let mut missing = u32x16::from_fn(simd, |lane| lists[lane].0).simd_eq(0).to_bitmask();
-        while missing != 0 {
-            let lane = missing.trailing_zeros() as usize % LANES;
-            (lists[lane], missing) =
-                (self.make(simd, cells[lane] as usize), missing & (missing - 1));
-        }
-        let mut longer = (u32x16::from_fn(simd, |lane| lists[lane].0) & 15).simd_gt(0).to_bitmask();
-        let mut scores = [u32x8::splat(simd, 0); LANES];
-        for (lane, list) in lists.iter().enumerate() {
-            let group = &self.groups[list.groups().start];
-            let (low, high) = group.scores(simd, [red_green[lane], blue[lane]]).split();
-            scores[lane] = low.min(high);
-        }
-        while longer != 0 {
-            let lane = longer.trailing_zeros() as usize % LANES;
-            for group in &self.groups[lists[lane].groups()][1..] {
-                let (low, high) = group.scores(simd, [red_green[lane], blue[lane]]).split();
-                scores[lane] = scores[lane].min(low.min(high));
-            }
-            longer &= longer - 1;
-        }
-        // Each round halves the scores of a pixel, and puts twice the pixels in a vector.
-        for vectors in [8, 4, 2] {
-            for at in 0..vectors {
-                let (even, odd) = scores[2 * at].deinterleave(scores[2 * at + 1]);
-                scores[at] = even.min(odd);
+        for vector in 0..vectors {
+            let lists = u32x16::load_array_ref(simd, &self.batch.lists[vector]);
+            for lane in set_bits(lists.simd_eq(0).to_bitmask()) {
+                let cell = self.batch.cells[vector][lane] as usize;
+                self.batch.lists[vector][lane] = self.make(simd, cell).0;
             }
         }
-        (scores[0] & 255).relaxed_narrow(scores[1] & 255).bitcast()
+        let Batch { values, points, lists, scores, .. } = &mut *self.batch;
+        let groups = &self.groups[..];
+        for vector in 0..vectors {
+            for lane in 0..LANES {
+                let first = &groups[List(lists[vector][lane]).groups().start];
+                let point = [points[0][vector][lane], points[1][vector][lane]];
+                let (low, high) = first.scores(simd, point).split();
+                low.min(high).store_array(&mut scores[vector][lane]);
+            }
+        }
+        for vector in 0..vectors {
+            let more = u32x16::load_array_ref(simd, &lists[vector]) & 15;
+            for lane in set_bits(more.simd_gt(0).to_bitmask()) {
+                let point = [points[0][vector][lane], points[1][vector][lane]];
+                let mut best = u32x8::load_array_ref(simd, &scores[vector][lane]);
+                for group in &groups[List(lists[vector][lane]).groups()][1..] {
+                    let (low, high) = group.scores(simd, point).split();
+                    best = best.min(low.min(high));
+                }
+                best.store_array(&mut scores[vector][lane]);
+            }
+        }
+        for (indexes, scores) in values[0].iter_mut().zip(&scores[..vectors]) {
+            least_of_each(simd, scores).store_array(indexes);
+        }
     }
 
     #[cold]
@@ -179,10 +237,9 @@ impl Shortlists {
             let reach = (distance.bitcast::<u32x16<S>>() >> SCALE.ilog2()) << shift;
             let scores = group.scores(simd, middle);
             let is_spare = scores.simd_eq(scores[0]).to_bitmask() & !1;
-            let mut found = ((scores >> 8) - (least >> 8)).simd_le(reach).to_bitmask() & !is_spare;
-            while found != 0 {
-                members[count] = scores[found.trailing_zeros() as usize] as u8;
-                (count, found) = (count + 1, found & (found - 1));
+            let is_near = ((scores >> 8) - (least >> 8)).simd_le(reach).to_bitmask();
+            for lane in set_bits(is_near & !is_spare) {
+                (members[count], count) = (scores[lane] as u8, count + 1);
             }
         }
         self.add(&members[..count])
@@ -201,4 +258,31 @@ impl Shortlists {
         }
         List((16 * first + self.groups.len() - first - 1) as u32)
     }
+}
+
+/// The index in the least score of each pixel.
+#[inline(always)]
+fn least_of_each<S: Simd>(simd: S, pixels: &[[u32; LANES / 2]; LANES]) -> Lanes<S> {
+    let mut scores = [u32x8::splat(simd, 0); LANES];
+    for (scores, pixel) in scores.iter_mut().zip(pixels) {
+        *scores = u32x8::load_array_ref(simd, pixel);
+    }
+    // Each round halves the scores of a pixel, and puts twice the pixels in a vector.
+    for vectors in [8, 4, 2] {
+        for at in 0..vectors {
+            let (even, odd) = scores[2 * at].deinterleave(scores[2 * at + 1]);
+            scores[at] = even.min(odd);
+        }
+    }
+    (scores[0] & 255).relaxed_narrow(scores[1] & 255).bitcast()
+}
+
+/// The lanes of a mask's bits.
+#[inline(always)]
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize % LANES);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
 }

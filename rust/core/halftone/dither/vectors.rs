@@ -8,6 +8,7 @@ pub const LANES: usize = 16;
 
 /// Twice as many, for pixels that do not wait for each other.
 pub type Wide<S> = i16x32<S>;
+pub const WIDE: usize = 2 * LANES;
 
 /// The side of the squares that [`transpose`] turns: half a vector.
 pub const BLOCK: usize = LANES / 2;

@@ -159,16 +159,9 @@ impl<'a, S: Simd, Q: Quantiser<C>, const C: usize> Wavefront<'a, S, Q, C> {
         for channel in 0..C {
             self.gather(simd, slot, &self.ring[channel], &latest[channel], &mut wanted[channel]);
         }
-        for vector in 0..VECTORS {
-            let mut pixel = [wanted[0][vector]; C];
-            for channel in 0..C {
-                pixel[channel] = wanted[channel][vector];
-            }
-            let (indexes, errors) = self.quantiser.quantise(simd, pixel);
-            values[0][vector] = indexes;
-            for channel in 0..C {
-                latest[channel][vector + 1] = errors[channel];
-            }
+        values[0] = self.quantiser.quantise(simd, &mut wanted);
+        for (latest, errors) in latest.iter_mut().zip(&wanted) {
+            latest[1..].copy_from_slice(errors);
         }
     }
 
