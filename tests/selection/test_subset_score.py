@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -197,6 +198,18 @@ def test_constant_and_singular_columns_are_skipped_and_reported(estimator):
     assert score == pytest.approx(native(X, y, None, "neg_log_loss", estimator))
 
 
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_only_the_chosen_columns_of_a_frame_are_read(kind):
+    X, y = blobs(40, 2, 2)
+    typo = [*map(str, X[1:, 0]), "?"]
+    frame = kind({"typo": typo, "a": X[:, 0], "endless": np.where(y, np.inf, 0), "b": X[:, 1]})
+    assert subset_score(frame, y, ["b", "a"], estimator="lda") == native(
+        X, y, None, "accuracy", "lda"
+    )
+    with pytest.raises(ValueError, match="'endless' of X holds infinity"):
+        subset_score(frame, y, ["endless", "b"], estimator="lda")
+
+
 def test_a_column_that_varies_in_one_row_is_dropped_with_that_row():
     X, y = blobs(30, 3, 2)
     X[:, 2] = np.arange(30) == 7
@@ -256,6 +269,31 @@ def test_neighbours_that_single_precision_cannot_tell_apart(n_rows, n_columns, e
         assert_same_everywhere(
             lambda n_jobs, X=table: native(X, y, 3, "neg_log_loss", estimator, n_jobs=n_jobs)
         )
+
+
+@pytest.mark.parametrize("cv", ["loo", 3])
+@pytest.mark.parametrize("estimator", [KNN(), KNN(5), KNN(2, standardize=False)], ids=repr)
+def test_neighbours_in_a_very_sparse_table(estimator, cv):
+    """It has empty rows, ties, gaps, and a column whose size cancels every other digit."""
+    X, y = blobs(200, 90, 3)
+    X = np.round(X / 10 - 9) * (np.random.default_rng(0).random(X.shape) < 0.03)
+    X[:30, 0], X[::50, 1] = 1e9, np.nan
+    expected = native(X, y, cv, "neg_brier_score", estimator)
+    assert native(sparse.csr_array(X), y, cv, "neg_brier_score", estimator) == pytest.approx(
+        expected
+    )
+    fit = estimator.fit
+    by_products = fit(X[::2], y[::2]).predict_proba(X[1::2])
+    found = fit(sparse.csr_array(X[::2]), y[::2]).predict_proba(sparse.csr_array(X[1::2]))
+    np.testing.assert_allclose(found, by_products)
+
+
+@pytest.mark.parametrize("shape", [(4500, 37), (21, 1100)])
+def test_scatter_that_takes_many_tiles(shape):
+    X, y = blobs(*shape, 2)
+    expected = cross_val_score(Ridge(3.0), X, y, cv=3).mean()
+    found = native(X, y, splitters.KFold(3), "r2", Linear(3.0, standardize=False))
+    assert found == pytest.approx(expected, rel=1e-7)
 
 
 @pytest.mark.parametrize("estimator", [KNN(3), LDA(0.1), QDA(0.1, robust=True)], ids=repr)

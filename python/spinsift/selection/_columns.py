@@ -128,8 +128,9 @@ def _other_column(column: Any) -> Block:
 
 
 def _is_one_array(part: Any) -> bool:
-    first, last = (part.iloc[:, end].to_numpy().base for end in (0, -1))
-    return first is not None and first is last
+    """Whether ``to_numpy`` gives a view, judged by one row, which is cheap to copy."""
+    row = part.iloc[:1]
+    return bool(np.may_share_memory(row.to_numpy(), row.to_numpy()))
 
 
 def _readable(values: NDArray[Any]) -> NDArray[Any]:

@@ -16,6 +16,7 @@ from spinsift import _core
 from spinsift._checks import check_integer, check_number
 from spinsift._runtime import Run
 from spinsift.selection._table import (
+    Table,
     Target,
     as_tabular,
     encode_table,
@@ -73,7 +74,8 @@ class NativeEstimator(BaseEstimator):
         table.survey(Run("", progress=False))
         y = column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y
         self.target_ = encode_target(y, table.n_rows, classes=isinstance(self, ClassifierMixin))
-        self.training_rows_ = X.copy() if hasattr(X, "copy") else X
+        X = _one_array(table, X) if is_frame(X) else X
+        self.training_rows_ = _copy(X)
         return self
 
     def _outputs(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -81,6 +83,8 @@ class NativeEstimator(BaseEstimator):
         check_is_fitted(self)
         X = as_tabular(X)
         validate_data(self, X, reset=False, skip_check_array=True)
+        if is_frame(X) and isinstance(self.training_rows_, np.ndarray):
+            X = _one_array(encode_table(X), X)
         table = encode_table(_stacked(self.training_rows_, X))
         known = self.target_.values
         padded = Target(np.append(known, np.zeros(X.shape[0], known.dtype)), self.target_.classes)
@@ -306,6 +310,19 @@ def _flag(name: str, value: object) -> bool:
 
 def _ridge(value: float | None) -> float | None:
     return None if value is None else check_number("ridge", value, 0, 1e100)
+
+
+def _one_array(table: Table, otherwise: Any) -> Any:
+    """A table's cells if they are one array of numbers, which stacks much faster than a frame."""
+    (cells, levels, stored), *others = table.blocks
+    return cells if cells.ndim == 2 and not (others or levels or stored) else otherwise
+
+
+def _copy(X: Any) -> Any:
+    """Rows that the caller cannot change. Polars and PyArrow need no copy."""
+    if isinstance(X, np.ndarray):
+        return X.copy("K")
+    return X.copy() if hasattr(X, "copy") else X
 
 
 def _stacked(top: Any, bottom: Any) -> Any:

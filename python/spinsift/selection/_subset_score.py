@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from spinsift import _core
 from spinsift._runtime import Progress, RandomState, Run
-from spinsift.selection._base import resolve_features
+from spinsift.selection._base import resolve_features, take_columns
 from spinsift.selection._evaluation import Evaluation, plan_evaluation, wants_classes
+from spinsift.selection._filter import naming_infinities
 from spinsift.selection._scoring import Scoring
-from spinsift.selection._table import as_tabular, encode_table, encode_target
+from spinsift.selection._table import as_tabular, encode_table, encode_target, is_frame, outline
 
 
 def subset_score(
@@ -80,13 +82,15 @@ def subset_score(
     >>> subset_score(X, y, [2, 3], estimator="lda")
     0.96
     """
-    X = as_tabular(X)
-    table = encode_table(X)
-    is_default = isinstance(scoring, str) and scoring == "accuracy"
-    target = encode_target(y, table.n_rows, classes=wants_classes(estimator, scoring))
-    columns = sorted(resolve_features("features", features, table))
+    X = part = as_tabular(X)
+    columns = sorted(resolve_features("features", features, outline(X)))
     if not columns:
         raise ValueError("features is empty: give at least one column")
+    if is_frame(X) and len(columns) < X.shape[1]:  # the others may be slow to encode
+        part, columns = take_columns(X, np.array(columns)), list(range(len(columns)))
+    table = encode_table(part)
+    is_default = isinstance(scoring, str) and scoring == "accuracy"
+    target = encode_target(y, table.n_rows, classes=wants_classes(estimator, scoring))
     with Run("Scoring", n_jobs=n_jobs, random_state=random_state, progress=progress) as run:
         evaluation = plan_evaluation(
             X,
@@ -101,19 +105,21 @@ def subset_score(
         )
         best = np.nan
         for candidate in evaluation.estimators:
-            best = np.fmax(best, _score(X, evaluation, candidate, columns, run))
+            best = np.fmax(best, _score(part, evaluation, candidate, columns, run))
     return float(best)
 
 
 def _score(X: Any, evaluation: Evaluation, estimator: Any, columns: list[int], run: Run) -> float:
-    features: Any = np.array(columns, np.uintp)[:, None]
-    criterion = evaluation.native(estimator, features)
+    criterion = evaluation.native(estimator, [columns])
     if criterion is None:
-        from spinsift.selection._refit import Validation
+        from spinsift.selection._refit import Refitter, Validation
 
         validation = Validation(X, evaluation.target, evaluation.folds, evaluation.scoring)
-        return validation.score(estimator, columns)
-    score, skipped = _core.score_all_features(criterion, run)
+        with Refitter(estimator, validation, 1) as refitter:
+            return refitter.score([columns])[0]
+    one_by_one: Any = np.array(columns, np.uintp)[:, None]
+    with naming_infinities(evaluation.table, run):
+        score, skipped = _core.score_all_features(replace(criterion, features=one_by_one), run)
     if skipped:
         warnings.warn(
             f"{type(estimator).__name__} left out {len(skipped)} constant or singular column(s): "

@@ -175,9 +175,8 @@ def is_frame(X: Any) -> bool:
     return is_pandas(X) or nw.dependencies.is_into_dataframe(X)
 
 
-def encode_table(X: Any) -> Table:
-    """View an array, a sparse matrix, a DataFrame or a list of rows as a :class:`Table`."""
-    X = as_tabular(X)
+def outline(X: Any) -> Table:
+    """The shape and names of what :func:`as_tabular` returned, without its cells."""
     n_rows, n_columns = X.shape
     for count, what, limit in (n_rows, "sample", MAX_ROWS), (n_columns, "feature", MAX_COLUMNS):
         if count == 0:
@@ -186,16 +185,26 @@ def encode_table(X: Any) -> Table:
             )
         if count > limit:
             raise ValueError(f"X has {count:,} {what}s, and the limit is {limit:,}")
-    if isinstance(X, np.ndarray):
-        return Table(n_rows, n_columns, _columns.array_blocks(X), None)
-    if sparse.issparse(X):
-        return Table(n_rows, n_columns, _columns.sparse_blocks(X), None)
+    names = None
     if is_pandas(X):
-        return Table(n_rows, n_columns, list(_columns.pandas_blocks(X)), X.columns.tolist())
-    import narwhals as nw
+        names = X.columns.tolist()
+    elif is_frame(X):
+        names = _narwhals(X).columns
+    return Table(n_rows, n_columns, [], names)
 
-    frame = nw.from_native(X, eager_only=True)
-    return Table(n_rows, n_columns, list(_columns.other_frame_blocks(frame)), frame.columns)
+
+def encode_table(X: Any) -> Table:
+    """View an array, a sparse matrix, a DataFrame or a list of rows as a :class:`Table`."""
+    table = outline(X := as_tabular(X))
+    if isinstance(X, np.ndarray):
+        table.blocks.extend(_columns.array_blocks(X))
+    elif sparse.issparse(X):
+        table.blocks.extend(_columns.sparse_blocks(X))
+    elif is_pandas(X):
+        table.blocks.extend(_columns.pandas_blocks(X))
+    else:
+        table.blocks.extend(_columns.other_frame_blocks(_narwhals(X)))
+    return table
 
 
 def encode_target(y: Any, n_rows: int, *, classes: bool | None = None) -> Target:
@@ -219,6 +228,12 @@ def encode_target(y: Any, n_rows: int, *, classes: bool | None = None) -> Target
     if values.min() == values.max():
         raise ValueError(f"y is {values[0]} in all {n_rows} sample(s): there is nothing to predict")
     return Target(np.array(values, np.float64), None)
+
+
+def _narwhals(frame: Any) -> Any:
+    import narwhals as nw
+
+    return nw.from_native(frame, eager_only=True)
 
 
 def _as_array(values: Any) -> NDArray[Any]:

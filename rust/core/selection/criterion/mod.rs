@@ -12,6 +12,7 @@ mod layout;
 mod metric;
 mod native;
 mod neighbours;
+mod pace;
 mod problem;
 mod swept;
 #[cfg(test)]

@@ -4,6 +4,7 @@ use super::lanes::{self, Doubles};
 use super::layout::Fold;
 use super::metric::{self, Metric, Reading};
 use super::neighbours::{Hamming, Nearest, Neighbours, Soft};
+use super::pace::{Pace, Step};
 use super::problem::{Estimator, Model, Problem};
 use super::swept::Swept;
 use super::{Criterion, Score};
@@ -180,22 +181,37 @@ pub fn predict_last_rows(
 }
 
 fn criterion(problem: Problem<'_>) -> Box<dyn Criterion + '_> {
-    with_evaluator!(&problem, E => Box::new(Native::<E> { problem, evaluator: None }))
+    with_evaluator!(&problem, E => {
+        Box::new(Native::<E> { candidate_cost: E::candidate_cost(&problem), problem, state: None })
+    })
 }
 
 struct Native<'a, E> {
     problem: Problem<'a>,
+    candidate_cost: f64,
     /// Made on first use: a criterion that is only restricted never copies its table.
-    evaluator: Option<E>,
+    state: Option<(E, Option<Pace>)>,
 }
 
-impl<'a, E: Evaluator> Native<'a, E> {
-    fn parts(&mut self, runtime: &Runtime) -> Result<(&mut E, &Problem<'a>)> {
-        let evaluator = match &mut self.evaluator {
-            Some(evaluator) => evaluator,
-            unmade => unmade.insert(E::new(&self.problem, runtime)?),
+impl<E: Evaluator> Native<'_, E> {
+    fn take<T>(
+        &mut self,
+        step: Step,
+        runtime: &Runtime,
+        work: impl FnOnce(&mut E, &Problem, &Runtime) -> Result<T>,
+    ) -> Result<T> {
+        let Self { problem, candidate_cost, state } = self;
+        let (evaluator, pace) = match state {
+            Some(state) => state,
+            unmade => {
+                let cost = *candidate_cost * problem.feature_count() as f64;
+                unmade.insert((E::new(problem, runtime)?, Pace::new(cost, runtime)))
+            }
         };
-        Ok((evaluator, &self.problem))
+        match pace {
+            Some(pace) => pace.take(step, runtime, |runtime| work(evaluator, problem, runtime)),
+            None => work(evaluator, problem, runtime),
+        }
     }
 }
 
@@ -205,12 +221,13 @@ impl<E: Evaluator> Criterion for Native<'_, E> {
     }
 
     fn candidate_cost(&self) -> f64 {
-        E::candidate_cost(&self.problem)
+        self.candidate_cost
     }
 
     fn score_additions(&mut self, candidates: &[usize], runtime: &Runtime) -> Result<Vec<Score>> {
-        let (evaluator, problem) = self.parts(runtime)?;
-        evaluator.score_flips(problem, candidates, runtime)
+        self.take(Step::Batch(candidates.len()), runtime, |evaluator, problem, runtime| {
+            evaluator.score_flips(problem, candidates, runtime)
+        })
     }
 
     fn score_removals(&mut self, members: &[usize], runtime: &Runtime) -> Result<Vec<Score>> {
@@ -230,8 +247,9 @@ impl<E: Evaluator> Criterion for Native<'_, E> {
     }
 
     fn add(&mut self, feature: usize, runtime: &Runtime) -> Result<()> {
-        let (evaluator, problem) = self.parts(runtime)?;
-        evaluator.flip(problem, feature, runtime)
+        self.take(Step::Move, runtime, |evaluator, problem, runtime| {
+            evaluator.flip(problem, feature, runtime)
+        })
     }
 
     fn remove(&mut self, feature: usize, runtime: &Runtime) -> Result<()> {

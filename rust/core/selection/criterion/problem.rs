@@ -7,7 +7,7 @@ use super::lanes;
 use super::layout::Layout;
 use super::metric::Judge;
 use super::native::Specification;
-use crate::selection::table::{STRIP_WIDTH, Target};
+use crate::selection::table::{STRIP_WIDTH, Table, Target};
 use crate::{Result, Runtime, ensure, memory};
 
 /// A way to predict the target. A ridge of `None` is zero wherever the model can do without one.
@@ -106,6 +106,10 @@ impl<'a> Problem<'a> {
         self.source.specification.model
     }
 
+    pub fn table(&self) -> &Table<'a> {
+        &self.source.specification.table
+    }
+
     pub fn layout(&self) -> &Layout {
         &self.rows.layout
     }
@@ -140,7 +144,7 @@ impl<'a> Problem<'a> {
         runtime: &Runtime,
         mut receive: impl FnMut(&Column, &[f64]),
     ) -> Result<()> {
-        let (table, rows) = (&self.source.specification.table, &self.layout().rows);
+        let (table, rows) = (self.table(), &self.layout().rows);
         let columns: Vec<&Column> = self.columns().collect();
         let sources: Vec<usize> = columns.iter().map(|column| column.source).collect();
         let mut cells =
@@ -148,7 +152,7 @@ impl<'a> Problem<'a> {
         let strips = columns.chunks(STRIP_WIDTH).zip(sources.chunks(STRIP_WIDTH));
         for (turn, (columns, sources)) in strips.enumerate() {
             lanes::check_now_and_then(turn, cells.len(), runtime)?;
-            table.read_columns(sources, rows.iter().copied(), &mut cells)?;
+            table.read_columns(sources, Some(rows), &mut cells)?;
             for (index, column) in columns.iter().enumerate() {
                 let cells = &mut cells[index * rows.len()..][..rows.len()];
                 column.convert(runtime.simd(), cells, standardize);

@@ -1,5 +1,6 @@
 //! Neighbouring columns that share a numeric type and a layout.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
@@ -7,6 +8,9 @@ use fearless_simd_macros::simd;
 
 use super::STRIP_WIDTH;
 use crate::{Result, ensure};
+
+/// Rows whose cells are fetched from memory together.
+const ROWS_IN_FLIGHT: usize = 64;
 
 /// A number as NumPy stores it.
 trait Cell: Copy {
@@ -181,12 +185,16 @@ impl Block<'_> {
 
     /// Fills `out` with a whole column.
     pub(super) fn read(&self, column: usize, out: &mut [f64]) {
-        let Layout::Sparse { starts, rows } = self.layout else {
-            return self.read_rows(column, 0..out.len(), out);
-        };
-        out.fill(0.0);
-        with_cells!(self.cells, values => for at in stored_range(starts, column) {
-            out[rows[at] as usize] = values[at].widen();
+        with_cells!(self.cells, values => match self.layout {
+            Layout::Dense { row_stride: 1, column_stride } => {
+                let cells = &values[column * column_stride..];
+                out.iter_mut().zip(cells).for_each(|(out, cell)| *out = cell.widen());
+            }
+            Layout::Dense { .. } => self.read_rows(column, 0..out.len(), out),
+            Layout::Sparse { starts, rows } => {
+                out.fill(0.0);
+                stored_range(starts, column).for_each(|at| out[rows[at] as usize] = values[at].widen());
+            }
         });
     }
 
@@ -194,16 +202,24 @@ impl Block<'_> {
     pub(super) fn read_strip(
         &self,
         columns: [usize; STRIP_WIDTH],
-        row_stride: usize,
-        rows: impl ExactSizeIterator<Item = usize>,
-        out: &mut [f64],
+        row_start: impl Fn(usize) -> usize,
+        height: usize,
+        mut out: &mut [f64],
     ) {
-        let height = rows.len();
-        let out = &mut out[..STRIP_WIDTH * height];
-        with_cells!(self.cells, values => for (index, row) in rows.enumerate() {
-            let cells = &values[row * row_stride..][..self.width];
-            for (place, &column) in columns.iter().enumerate() {
-                out[place * height + index] = cells[column].widen();
+        let mut outs: [_; STRIP_WIDTH] =
+            std::array::from_fn(|_| out.split_off_mut(..height).expect("room for a strip"));
+        with_cells!(self.cells, values => for top in (0..height).step_by(ROWS_IN_FLIGHT) {
+            let rows = top..height.min(top + ROWS_IN_FLIGHT);
+            // A loop that does nothing but load waits for many cache lines at once.
+            for start in rows.clone().map(&row_start) {
+                black_box(values[start + columns[0]]);
+                black_box(values[start + columns[STRIP_WIDTH - 1]]);
+            }
+            for index in rows {
+                let cells = &values[row_start(index)..][..self.width];
+                for (out, &column) in outs.iter_mut().zip(&columns) {
+                    out[index] = cells[column].widen();
+                }
             }
         });
     }

@@ -82,16 +82,16 @@ impl<'a> Table<'a> {
         block.read(column, &mut out[..self.row_count]);
     }
 
-    /// Writes the cells of some columns at some rows to `out`, one column after another.
+    /// Writes the cells of some columns at some rows, or at all, to `out`, one column after another.
     ///
     /// On a row-major table, [`STRIP_WIDTH`] at a time is several times faster than one by one.
     pub fn read_columns(
         &self,
         columns: &[usize],
-        rows: impl ExactSizeIterator<Item = usize> + Clone,
+        rows: Option<&[usize]>,
         out: &mut [f64],
     ) -> Result<()> {
-        let (height, mut done) = (rows.len(), 0);
+        let (height, mut done) = (rows.map_or(self.row_count, <[_]>::len), 0);
         let mut dense = Vec::new();
         while let Some(&column) = columns.get(done) {
             let (block, place) = self.locate(column);
@@ -101,19 +101,23 @@ impl<'a> Table<'a> {
             if let (Some(places), Some(row_stride)) = (places, block.row_major_stride())
                 && places.iter().all(|&place| place < block.width)
             {
-                block.read_strip(places, row_stride, rows.clone(), out);
+                let row = |index: usize| rows.map_or(index, |rows| rows[index]);
+                block.read_strip(places, |index| row(index) * row_stride, height, out);
                 done += STRIP_WIDTH;
                 continue;
             }
-            // Searching a sparse column for each row pays only for a small share of the rows.
-            if matches!(block.layout, Layout::Sparse { .. }) && 32 * height > self.row_count {
-                if dense.is_empty() {
-                    dense = memory::zeroed(self.row_count, "a column")?;
+            let is_sparse = matches!(block.layout, Layout::Sparse { .. });
+            match rows {
+                None => block.read(place, &mut out[..height]),
+                // Searching a sparse column for each row pays only for a small share of the rows.
+                Some(rows) if is_sparse && 32 * height > self.row_count => {
+                    if dense.is_empty() {
+                        dense = memory::zeroed(self.row_count, "a column")?;
+                    }
+                    block.read(place, &mut dense);
+                    out.iter_mut().zip(rows).for_each(|(out, &row)| *out = dense[row]);
                 }
-                block.read(place, &mut dense);
-                out.iter_mut().zip(rows.clone()).for_each(|(out, row)| *out = dense[row]);
-            } else {
-                block.read_rows(place, rows.clone(), out);
+                Some(rows) => block.read_rows(place, rows.iter().copied(), out),
             }
             done += 1;
         }
@@ -126,10 +130,18 @@ impl<'a> Table<'a> {
         block.read_rows(column, rows.iter().copied(), out);
     }
 
+    /// How many cells a column stores, if it is sparse.
+    pub fn stored_count(&self, column: usize) -> Option<usize> {
+        let (block, column) = self.locate(column);
+        let Layout::Sparse { starts, .. } = block.layout else { return None };
+        Some((starts[column + 1] - starts[column]) as usize)
+    }
+
     /// The rows and values that a column stores, if it is sparse and at least half of it is zero.
     pub fn mostly_zero(&self, column: usize) -> Option<(&[u32], Vec<f64>)> {
+        self.stored_count(column).filter(|count| 2 * count <= self.row_count)?;
         let (block, column) = self.locate(column);
-        block.stored(column).filter(|(rows, _)| 2 * rows.len() <= self.row_count)
+        block.stored(column)
     }
 
     /// The block that holds a column, and the column's place in it.

@@ -46,7 +46,7 @@ impl Table<'_> {
                     *cells = memory::zeroed(strip.len() * self.row_count, "a few columns")?;
                 }
                 let columns: Vec<usize> = strip.collect();
-                self.read_columns(&columns, 0..self.row_count, cells)?;
+                self.read_columns(&columns, None, cells)?;
                 Ok(cells
                     .chunks_exact(self.row_count)
                     .take(columns.len())

@@ -156,7 +156,7 @@ impl Describer<'_> {
         if cells.len() < sources.len() * row_count {
             *cells = memory::zeroed(sources.len() * row_count, "a few columns")?;
         }
-        self.table.read_columns(sources, 0..row_count, cells)?;
+        self.table.read_columns(sources, None, cells)?;
         for (&source, cells) in sources.iter().zip(cells.chunks_exact_mut(row_count)) {
             self.column(source, cells.split_at_mut(self.known_rows), &mut columns)?;
         }

@@ -30,6 +30,18 @@ pub struct Euclidean {
 
 type Terms<'a, S> = super::terms::Terms<'a, S, f64x8<S>>;
 
+pub fn neighbour_count(problem: &Problem) -> usize {
+    let Estimator::Neighbours(count) = problem.model().estimator else {
+        unreachable!("only a count of neighbours chooses these distances");
+    };
+    count
+}
+
+/// Tied nearest rows share the credit. Among more neighbours they only share the votes.
+pub fn reading(neighbour_count: usize) -> Reading {
+    if neighbour_count == 1 { Reading::Shares } else { Reading::Votes }
+}
+
 impl Space for Euclidean {
     type Line = Doubles;
     type Scratch = ();
@@ -42,16 +54,13 @@ impl Space for Euclidean {
         let columns = Columns::new(problem, |cell| cell, runtime)?;
         let terms = (0..columns.zero_column()).map(|column| 4.0 * columns.largest_square(column));
         let bound = terms.sum::<f64>().max(f64::MIN_POSITIVE);
-        let Estimator::Neighbours(neighbour_count) = problem.model().estimator else {
-            unreachable!("only a count of neighbours chooses this space");
-        };
         let least_terms = vec![OnceLock::new(); columns.zero_column()];
         let rounder = libm::ldexp(2.0, libm::ilogb(bound));
-        Ok(Self { columns, neighbour_count, rounder, least_terms })
+        Ok(Self { columns, neighbour_count: neighbour_count(problem), rounder, least_terms })
     }
 
     fn reading(&self) -> Reading {
-        if self.neighbour_count == 1 { Reading::Shares } else { Reading::Votes }
+        reading(self.neighbour_count)
     }
 
     fn has_margins(&self) -> bool {

@@ -10,8 +10,10 @@ mod hamming;
 mod nearest;
 mod products;
 mod screened;
+mod search;
 mod soft;
 mod space;
+mod sparse;
 mod terms;
 mod tree;
 mod votes;
@@ -229,7 +231,8 @@ impl<P: Space> Evaluator for Neighbours<P> {
     fn candidate_cost(problem: &Problem) -> f64 {
         let layout = problem.layout();
         let blocks = (layout.line_count() * LANES).div_ceil(P::WIDTH);
-        blocks as f64 * (layout.rows.len() as f64 * P::LINE_COST + 30.0)
+        let steps = problem.columns().count() as f64 / problem.feature_count().max(1) as f64;
+        blocks as f64 * steps * (layout.rows.len() as f64 * P::LINE_COST + 30.0)
     }
 
     fn score_flips(

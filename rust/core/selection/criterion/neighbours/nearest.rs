@@ -1,15 +1,17 @@
 //! The k nearest rows, found in whichever way suits the shape of the work. The votes are the same.
 //!
 //! A batch of candidates is a scan of kept distances, and a whole subset is a matrix product. Many
-//! rows in few columns go into a tree.
+//! rows in few columns go into a tree, and a sparse table stays sparse.
 
 use fearless_simd::dispatch;
 
-use super::euclidean::Euclidean;
+use super::euclidean::{Euclidean, neighbour_count, reading};
 use super::products::{self, Products};
 use super::screened::Screened;
+use super::search::Search;
 use super::space::{Space, Step, steps_from_empty};
-use super::tree::{MOST_COLUMNS, Search, Tree};
+use super::sparse::Sparse;
+use super::tree::{MOST_COLUMNS, Tree};
 use super::{Block, Neighbours, blank_predictions, blocks, collect};
 use crate::selection::criterion::Score;
 use crate::selection::criterion::lanes::{self, Doubles, LANES};
@@ -51,32 +53,47 @@ fn predict_by_tree(
     let fold_cost = cost * blocks.len() as f64 / folds.len() as f64;
     let tallies = runtime.map(folds, fold_cost, |blocks| {
         let tree = Tree::new(&space.columns, columns, &layout.splits[blocks[0].split], runtime)?;
-        runtime.map(blocks, cost, |block| tally_by_tree(space, &tree, layout, block, runtime))
+        runtime.map_with(blocks, cost, Vec::new, |waiting, block| {
+            dispatch!(runtime.simd(), simd => tally_row_by_row(problem, block, #[inline(always)] |position, search| {
+                tree.search(simd, position, waiting, search);
+            }))
+        })
     })?;
-    predictions(space, problem, blocks.iter().zip(tallies.iter().flatten()), runtime)
+    predictions(problem, blocks.iter().zip(tallies.iter().flatten()), runtime)
 }
 
-fn tally_by_tree(
-    space: &Euclidean,
-    tree: &Tree,
-    layout: &Layout,
+fn predict_sparsely(sparse: &Sparse, problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
+    let (layout, blocks) = (problem.layout(), blocks(problem.layout(), LANES));
+    let cost = sparse.row_cost() * LANES as f64;
+    let tallies = runtime.map_with(&blocks, cost, Vec::new, |products, block| {
+        tally_row_by_row(problem, block, |position, search| {
+            sparse.search(&layout.splits[block.split], position, products, search);
+        })
+    })?;
+    predictions(problem, blocks.iter().zip(&tallies), runtime)
+}
+
+/// A block's votes, where `look_up` offers a search the rows near a position.
+#[inline(always)]
+fn tally_row_by_row(
+    problem: &Problem,
     block: &Block,
-    runtime: &Runtime,
+    mut look_up: impl FnMut(u32, &mut Search),
 ) -> Result<Vec<Doubles>> {
-    let wanted = space.neighbour_count.saturating_add(usize::from(layout.leave_one_out));
+    let layout = problem.layout();
+    let wanted = neighbour_count(problem).saturating_add(usize::from(layout.leave_one_out));
     let wanted = wanted.min(layout.splits[block.split].training.len());
     let mut votes = lanes::zeros(block.lines.len() * (layout.class_count + 1), "the votes")?;
     let lines = block.queries.chunks(LANES).zip(&block.classes);
     let mut search = Search::default();
-    dispatch!(runtime.simd(), simd => {
-        for (votes, (positions, &own)) in votes.chunks_mut(layout.class_count + 1).zip(lines) {
-            for (lane, &position) in positions.iter().enumerate() {
-                tree.search(simd, position, wanted, &mut search);
-                let own = layout.leave_one_out.then_some(own);
-                search.vote(own, |class, vote| votes[class][lane] += vote);
-            }
+    for (votes, (positions, &own)) in votes.chunks_mut(layout.class_count + 1).zip(lines) {
+        for (lane, &position) in positions.iter().enumerate() {
+            search.start(wanted);
+            look_up(position, &mut search);
+            let own = layout.leave_one_out.then_some(own);
+            search.vote(own, |class, vote| votes[class][lane] += vote);
         }
-    });
+    }
     Ok(votes)
 }
 
@@ -91,16 +108,15 @@ fn predict_by_products(
     let tallies = runtime.map_with(&blocks, cost, <_>::default, |scratch, block| {
         products.tally(block.pairs(layout), scratch, runtime)
     })?;
-    predictions(space, problem, blocks.iter().zip(&tallies), runtime)
+    predictions(problem, blocks.iter().zip(&tallies), runtime)
 }
 
 fn predictions<'a>(
-    space: &Euclidean,
     problem: &Problem,
     tallies: impl Iterator<Item = (&'a Block, &'a Vec<Doubles>)>,
     runtime: &Runtime,
 ) -> Result<Predictions> {
-    let mut out = blank_predictions(problem.layout(), space.reading())?;
+    let mut out = blank_predictions(problem.layout(), reading(neighbour_count(problem)))?;
     let tallies = tallies.map(|(block, tally)| (block, tally.as_slice()));
     collect(runtime.simd(), problem, tallies, &mut out.outputs);
     Ok(out)
@@ -148,6 +164,9 @@ impl Evaluator for Nearest {
     }
 
     fn predict(problem: &Problem, runtime: &Runtime) -> Result<Predictions> {
+        if let Some(sparse) = Sparse::new(problem, runtime)? {
+            return predict_sparsely(&sparse, problem, runtime);
+        }
         let (layout, space) = (problem.layout(), Euclidean::new(problem, runtime)?);
         let count = space.columns.zero_column();
         let blocks = reference_count(layout) / products::WIDTH as f64;

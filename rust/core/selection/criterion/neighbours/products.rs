@@ -5,6 +5,8 @@
 //! that has no row to spare it is the answer, and otherwise [`Euclidean`] votes on it. Either way
 //! the rounding of the product, which differs between processors, decides nothing.
 
+use std::hint::black_box;
+
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -58,7 +60,7 @@ pub struct Scratch {
 impl<'a> Products<'a> {
     pub fn new(exact: &'a Euclidean, level: Level) -> Result<Self> {
         let scale = libm::ldexp(1.0, (EXPONENT - libm::ilogb(exact.bound())) / 2);
-        let columns = exact.columns.converted(|cell| (cell * scale) as f32)?;
+        let columns = exact.columns.converted(level, |cell| (cell * scale) as f32)?;
         let (categories, numbers): (Vec<_>, Vec<_>) =
             (0..columns.zero_column()).partition(|&column| columns.is_category(column));
         let unit = if categories.is_empty() { 0.0 } else { scale * scale };
@@ -178,8 +180,13 @@ impl<'a> Products<'a> {
         near.clear();
         distances.clear();
         for (columns, factor) in [(&self.numbers, -2.0), (&self.categories, 1.0)] {
-            let line = |&it| Line(self.columns.lanes(it, pairs).map(|cell| cell * factor));
-            panel.extend(columns.iter().map(line));
+            for &column in columns {
+                let (values, mut line) = (self.columns.values(column), Line([0.0; WIDTH]));
+                for (cell, &at) in line.iter_mut().zip(&pairs.queries[..WIDTH]) {
+                    *cell = values[at as usize] * factor;
+                }
+                panel.push(line);
+            }
         }
         Ok(())
     }
@@ -285,6 +292,13 @@ fn add_terms<S: Simd, const ARE_CATEGORIES: bool>(
     references: &[u32],
     sums: &mut [Lanes],
 ) {
+    // A loop that does nothing but load waits for many cache lines at once.
+    for &column in columns {
+        let values = products.columns.values(column);
+        for &at in references.iter().step_by(2 * TILE) {
+            black_box(values[at as usize]);
+        }
+    }
     let (unit, len) = (S::f32s::splat(simd, products.unit), S::f32s::LEN);
     for (references, sums) in references.chunks(TILE).zip(sums.as_chunks_mut::<TILE>().0) {
         // The last tile repeats its last reference.

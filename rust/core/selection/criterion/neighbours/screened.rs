@@ -82,7 +82,7 @@ impl Space for Screened {
 
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
         let exact = Euclidean::new(problem, runtime)?;
-        Ok(Self { columns: exact.columns.converted(|cell| cell as f32)?, exact })
+        Ok(Self { columns: exact.columns.converted(runtime.simd(), |cell| cell as f32)?, exact })
     }
 
     fn reading(&self) -> Reading {

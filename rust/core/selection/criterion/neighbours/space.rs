@@ -169,9 +169,9 @@ impl<T: Copy + Default> Columns<T> {
     }
 
     /// The same columns in another type.
-    pub fn converted<U>(&self, convert: impl Fn(T) -> U) -> Result<Columns<U>> {
+    pub fn converted<U>(&self, level: Level, convert: impl Fn(T) -> U) -> Result<Columns<U>> {
         let mut values = memory::reserved(self.values.len(), "the standardised table")?;
-        values.extend(self.values.iter().map(|&value| convert(value)));
+        dispatch!(level, _ => values.extend(self.values.iter().map(|&value| convert(value))));
         let (is_category, largest_squares) =
             (self.is_category.clone(), self.largest_squares.clone());
         Ok(Columns { values, row_count: self.row_count, is_category, largest_squares })

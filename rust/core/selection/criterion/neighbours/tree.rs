@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
+use super::search::{Found, Search};
 use super::space::Columns;
-use super::votes::TIED;
 use crate::selection::criterion::lanes::{Doubles, LANES, Line, splat};
 use crate::selection::criterion::layout::Split;
 use crate::{Result, Runtime, memory};
@@ -52,26 +52,6 @@ pub struct Tree<'a> {
     coordinates: Vec<Doubles>,
     /// The class of each point, and a bit for each lane that holds one.
     classes: Vec<([u32; LANES], u64)>,
-}
-
-/// Rows of one class at one distance.
-#[derive(Clone, Copy)]
-struct Found {
-    distance: f64,
-    class: u32,
-    count: f64,
-}
-
-/// The state of a search, which successive searches reuse.
-#[derive(Default)]
-pub struct Search {
-    waiting: Vec<(usize, f64)>,
-    /// By ascending distance, and none beyond `reach`.
-    found: Vec<Found>,
-    wanted: f64,
-    /// The distance of the last place so far, and the furthest that ties with it.
-    radius: f64,
-    reach: f64,
 }
 
 impl<'a> Tree<'a> {
@@ -208,27 +188,27 @@ impl<'a> Tree<'a> {
         (gaps * gaps).min(self.caps.load(simd)).reduce_sum()
     }
 
-    /// Finds the `wanted` training rows nearest to a row, and all that tie with the last.
+    /// Offers the training rows near a row to a search. `waiting` is room for the nodes to visit.
     #[inline(always)]
-    pub fn search<S: Simd>(&self, simd: S, position: u32, wanted: usize, search: &mut Search) {
+    pub fn search<S: Simd>(
+        &self,
+        simd: S,
+        position: u32,
+        waiting: &mut Vec<(usize, f64)>,
+        search: &mut Search,
+    ) {
         let place = self.locate(position);
         let (query, root) = (place.load(simd), self.nodes.len() - 1);
-        search.found.clear();
-        (search.wanted, search.radius, search.reach) = (wanted as f64, f64::MAX, f64::MAX);
-        search.waiting.push((root, self.gap(simd, query, root)));
-        while let Some((node, gap)) = search.waiting.pop() {
-            if gap > search.reach {
+        waiting.push((root, self.gap(simd, query, root)));
+        while let Some((node, gap)) = waiting.pop() {
+            if gap > search.reach() {
                 continue;
             }
             match &self.nodes[node].contents {
                 &Contents::Children([one, other]) => {
                     let one = (one, self.gap(simd, query, one));
                     let other = (other, self.gap(simd, query, other));
-                    search.waiting.extend(if one.1 < other.1 {
-                        [other, one]
-                    } else {
-                        [one, other]
-                    });
+                    waiting.extend(if one.1 < other.1 { [other, one] } else { [one, other] });
                 }
                 Contents::Points(lines) => self.scan(simd, &place, lines.clone(), search),
                 Contents::Duplicates(counts) => {
@@ -253,7 +233,7 @@ impl<'a> Tree<'a> {
             let (classes, mut left) = self.classes[line];
             // The nearest goes first, as it often puts the others out of reach.
             while {
-                left &= distances.simd_le(splat(simd, search.reach)).to_bitmask();
+                left &= distances.simd_le(splat(simd, search.reach())).to_bitmask();
                 left != 0
             } {
                 let open = fearless_simd::mask64x8::from_bitmask(simd, left);
@@ -263,46 +243,6 @@ impl<'a> Tree<'a> {
                 search.offer(Found { distance, class: classes[lane], count: 1.0 });
                 left ^= 1 << lane;
             }
-        }
-    }
-}
-
-impl Search {
-    #[inline]
-    fn offer(&mut self, new: Found) {
-        let mut place = self.found.len();
-        self.found.push(new);
-        while place > 0 && self.found[place - 1].distance > new.distance {
-            self.found.swap(place - 1, place);
-            place -= 1;
-        }
-        let mut total = 0.0;
-        let mut fills = |found: &&Found| {
-            total += found.count;
-            total >= self.wanted
-        };
-        let Some(last) = self.found.iter().find(&mut fills) else { return };
-        (self.radius, self.reach) = (last.distance, last.distance * (1.0 + TIED));
-        while self.found.last().is_some_and(|found| found.distance > self.reach) {
-            self.found.pop();
-        }
-    }
-
-    /// Gives out the votes as a scan would. A row that found itself names its class as `own`.
-    pub fn vote(&mut self, own: Option<usize>, mut give: impl FnMut(usize, f64)) {
-        let mut open = self.wanted;
-        let is_self = |found: &&mut Found| Some(found.class as usize) == own;
-        if let Some(itself) = self.found.iter_mut().find(is_self) {
-            itself.count -= 1.0;
-            open -= 1.0;
-        }
-        let is_tied = |found: &Found| found.distance >= self.radius * (1.0 - TIED);
-        let mut claims = 0.0;
-        for found in &self.found {
-            if is_tied(found) { claims += found.count } else { open -= found.count }
-        }
-        for found in &self.found {
-            give(found.class as usize, found.count * if is_tied(found) { open } else { claims });
         }
     }
 }

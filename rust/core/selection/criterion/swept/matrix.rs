@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*};
 
+use super::gram::{self, TILE_LINES};
 use crate::selection::criterion::design::Column;
 use crate::selection::criterion::lanes::{self, Doubles, LANES};
 use crate::selection::criterion::problem::{Estimator, Problem};
@@ -16,9 +17,6 @@ const AIDING_RIDGE: f64 = 1.0;
 /// Leaving out the only row that a column varies in leaves the column constant. This ridge,
 /// relative to the column's scatter, then has the effect of dropping it, and next to none before.
 const LONE_RIDGE: f64 = 1e-7;
-
-/// Columns whose products are summed while they are in the cache.
-const TILE_COLUMNS: usize = 32;
 
 /// A value for each position, one column after another.
 pub struct Matrix {
@@ -92,22 +90,48 @@ impl Matrix {
     /// and its Cholesky factor has the same products.
     pub fn compressed(&self, row_count: usize, runtime: &Runtime) -> Result<Self> {
         let height = self.height;
-        let mut products = lanes::zeros(row_count * height, "the products of the rows")?;
-        for first in (0..self.column_count()).step_by(TILE_COLUMNS) {
-            let tile = first..self.column_count().min(first + TILE_COLUMNS);
-            let rows = products.chunks_exact_mut(height).enumerate();
-            runtime.map(rows, (height * TILE_COLUMNS) as f64 / 2.0, |(row, sums)| {
-                dispatch!(runtime.simd(), simd => for column in tile.clone() {
-                    let (values, from) = (self.column(column), row / LANES);
-                    let factor = lanes::cell(values, row) / self.ridges[column];
-                    lanes::add_scaled(simd, &mut sums[from..], factor, &values[from..]);
-                });
-                Ok(())
-            })?;
-        }
+        let mut products = self.row_products(row_count, runtime)?;
         factorise(&mut products, height, runtime)?;
         let ridges = vec![1.0; row_count];
         Ok(Self { values: products, height, ridges, starts: vec![0, row_count] })
+    }
+
+    /// The lower triangle of `X X'`, column by column, with `X` scaled to ridges of one.
+    fn row_products(&self, row_count: usize, runtime: &Runtime) -> Result<Vec<Doubles>> {
+        let height = self.height;
+        let mut products = lanes::zeros(row_count * height, "the products of the rows")?;
+        let mut squares = lanes::zeros(height, "the products of the rows")?;
+        // One line more than is used, so that the rows do not all share a few places in the cache.
+        let mut rows = memory::filled([Doubles::ZERO; TILE_LINES + 1], height * LANES, "the rows")?;
+        for first in (0..self.column_count()).step_by(TILE_LINES * LANES) {
+            let count = (self.column_count() - first).min(TILE_LINES * LANES);
+            dispatch!(runtime.simd(), simd => for place in 0..count.next_multiple_of(LANES) {
+                let column = first + place.min(count - 1);
+                let scale = if place < count { self.ridges[column].sqrt().recip() } else { 0.0 };
+                let lines = self.column(column).iter().zip(&mut squares);
+                for ((line, square), rows) in lines.zip(rows.as_chunks_mut::<LANES>().0) {
+                    let line = line.load(simd) * scale;
+                    square.set(square.load(simd) + line * line);
+                    for (row, cell) in rows.iter_mut().zip(line.to_array()) {
+                        *lanes::cell_mut(row, place) = cell;
+                    }
+                }
+            });
+            let rows: Vec<&[Doubles]> = rows[..row_count].iter().map(|row| &row[..]).collect();
+            let copy = |row: usize, lines: Range<usize>, out: &mut [Doubles]| {
+                out[..lines.len()].copy_from_slice(&rows[row][lines]);
+            };
+            gram::add_triangle(&mut products, &copy, (&rows, 0..count.div_ceil(LANES)), runtime)?;
+        }
+        for row in 0..row_count {
+            for earlier in 0..row {
+                let product =
+                    std::mem::take(lanes::cell_mut(&mut products[row * height..], earlier));
+                *lanes::cell_mut(&mut products[earlier * height..], row) = product;
+            }
+            *lanes::cell_mut(&mut products[row * height..], row) = lanes::cell(&squares, row);
+        }
+        Ok(products)
     }
 }
 

@@ -10,6 +10,7 @@
 mod block;
 mod fold;
 mod forms;
+mod gram;
 mod matrix;
 mod sweep;
 mod training;
@@ -34,6 +35,7 @@ pub struct Swept {
     matrix: Matrix,
     folds: Vec<FoldState>,
     is_member: Vec<bool>,
+    candidate_cost: f64,
 }
 
 fn reading(problem: &Problem) -> Reading {
@@ -101,7 +103,8 @@ impl Evaluator for Swept {
         let folds = runtime.map(0..problem.layout().splits.len(), cost, |index| {
             FoldState::new(problem, &matrix, index, runtime)
         })?;
-        Ok(Self { is_member: vec![false; matrix.feature_count()], matrix, folds })
+        let is_member = vec![false; matrix.feature_count()];
+        Ok(Self { matrix, folds, is_member, candidate_cost: Self::candidate_cost(problem) })
     }
 
     fn candidate_cost(problem: &Problem) -> f64 {
@@ -111,6 +114,9 @@ impl Evaluator for Swept {
             Metric::Auc => 40.0,
             _ => 4.0,
         };
+        let widths = (0..problem.feature_count()).map(|it| matrix::width(problem, it) as f64);
+        let groups: f64 = widths.map(|width| (width - 1.0).max(0.0) * (4.0 + width / 4.0)).sum();
+        let per_line = per_line + groups / problem.feature_count().max(1) as f64;
         (layout.line_count() * layout.class_count) as f64 * per_line
             + layout.splits.len() as f64 * 30.0
     }
@@ -122,10 +128,9 @@ impl Evaluator for Swept {
         runtime: &Runtime,
     ) -> Result<Vec<Score>> {
         let this = &*self;
-        let columns_each = this.matrix.column_count() as f64 / this.is_member.len().max(1) as f64;
         runtime.map_with(
             features,
-            Self::candidate_cost(problem) * columns_each * columns_each,
+            this.candidate_cost,
             || (Vec::new(), None),
             |(terms, out), &feature| {
                 let out = match out {
@@ -139,7 +144,7 @@ impl Evaluator for Swept {
 
     fn flip(&mut self, problem: &Problem, feature: usize, runtime: &Runtime) -> Result<()> {
         self.is_member[feature] ^= true;
-        let Self { matrix, folds, is_member } = self;
+        let Self { matrix, folds, is_member, .. } = self;
         let columns = matrix.columns_of(feature);
         let cost = move_cost(problem, matrix) * columns.len() as f64;
         runtime.map(folds.iter_mut().enumerate(), cost, |(index, fold)| {

@@ -4,13 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::gram;
 use super::matrix::Matrix;
 use crate::selection::criterion::lanes::{self, Doubles, LANES, splat};
 use crate::{Result, Runtime};
-
-/// This many lines of this many centred columns stay in the first-level cache.
-const TILE_LINES: usize = 32;
-const PANEL_COLUMNS: usize = 16;
 
 /// Training rows that are centred on their own mean.
 struct Group {
@@ -94,7 +91,7 @@ impl Training {
         lines: &Range<usize>,
         out: &mut [Doubles],
     ) {
-        out.fill(Doubles::ZERO);
+        out[..lines.len()].fill(Doubles::ZERO);
         for (group, &mean) in self.groups.iter().zip(means) {
             for line in group.lines.start.max(lines.start)..group.lines.end.min(lines.end) {
                 let weight = group.weights[line - group.lines.start].load(simd);
@@ -134,53 +131,16 @@ impl Training {
         triangle: &mut [Doubles],
         runtime: &Runtime,
     ) -> Result<()> {
-        let width = columns.len().div_ceil(LANES).max(1);
-        let panels = triangle.chunks_mut(PANEL_COLUMNS * width).enumerate();
-        let cost = (PANEL_COLUMNS * columns.len() * self.lines.len()) as f64 / 8.0;
-        runtime.map(panels, cost, |(index, rows)| {
-            let (first, count) = (index * PANEL_COLUMNS, rows.len() / width);
-            let mut means = Vec::new();
-            let mut tile = vec![[Doubles::ZERO; TILE_LINES]; count.next_multiple_of(4)];
-            dispatch!(runtime.simd(), simd => for &column in &columns[first..first + count] {
-                self.extend_means(simd, matrix.column(column), &mut means);
-            });
-            for start in self.lines.clone().step_by(TILE_LINES) {
-                let lines = start..self.lines.end.min(start + TILE_LINES);
-                dispatch!(runtime.simd(), simd => {
-                    let panel = columns[first..].iter().zip(means.chunks(self.groups.len()));
-                    for ((&column, means), out) in panel.zip(&mut tile) {
-                        self.centre(simd, (matrix.column(column), means), &lines, out);
-                    }
-                    for (at, &other) in columns[..first + count - 1].iter().enumerate() {
-                        let other = &matrix.column(other)[lines.clone()];
-                        let rows = rows.chunks_mut(4 * width).zip(tile.as_chunks().0);
-                        for (quarter, (rows, tile)) in rows.enumerate() {
-                            let sums = four_dots(simd, tile, other);
-                            for (row, (entries, sum)) in rows.chunks_mut(width).zip(sums).enumerate() {
-                                if at < first + 4 * quarter + row {
-                                    *lanes::cell_mut(entries, at) += sum;
-                                }
-                            }
-                        }
-                    }
-                });
-                if columns.len() > PANEL_COLUMNS {
-                    runtime.check()?;
-                }
-            }
-            Ok(())
-        })?;
-        Ok(())
+        let columns: Vec<&[Doubles]> = columns.iter().map(|&it| matrix.column(it)).collect();
+        let mut means = Vec::with_capacity(columns.len() * self.groups.len());
+        // The first column has no earlier one.
+        dispatch!(runtime.simd(), simd => for column in columns.iter().skip(1) {
+            self.extend_means(simd, column, &mut means);
+        });
+        let centred = |index: usize, lines: Range<usize>, out: &mut [Doubles]| {
+            let means = &means[(index - 1) * self.groups.len()..];
+            dispatch!(runtime.simd(), simd => self.centre(simd, (columns[index], means), &lines, out));
+        };
+        gram::add_triangle(triangle, &centred, (&columns, self.lines.clone()), runtime)
     }
-}
-
-#[inline(always)]
-fn four_dots<S: Simd>(simd: S, tile: &[[Doubles; TILE_LINES]; 4], other: &[Doubles]) -> [f64; 4] {
-    let mut sums = [splat(simd, 0.0); 4];
-    for (line, other) in other.iter().take(TILE_LINES).enumerate() {
-        for (sum, column) in sums.iter_mut().zip(tile) {
-            *sum += column[line].load(simd) * other.load(simd);
-        }
-    }
-    [sums[0].reduce_sum(), sums[1].reduce_sum(), sums[2].reduce_sum(), sums[3].reduce_sum()]
 }
