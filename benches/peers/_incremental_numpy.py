@@ -60,8 +60,9 @@ class Discriminant:
         self.scatter[column, column], self.carried[column] = -1 / pivot, own / abs(pivot)
 
 
-def floating_search(model, n_columns):
+def floating_search(kind, X, y):
     """SFFS over all sizes. Returns the best score and how many candidates were scored."""
+    model, n_columns = kind(X, y), X.shape[1]
     inside, best, count = np.zeros(n_columns, bool), np.zeros(n_columns + 1), 0
     removing = False
     while removing or not inside.all():
