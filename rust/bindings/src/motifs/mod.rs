@@ -2,6 +2,7 @@
 
 mod discover;
 mod files;
+mod sampler;
 mod scan;
 mod sequences;
 mod strings;
@@ -11,6 +12,7 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     discover::register(module)?;
     files::register(module)?;
+    sampler::register(module)?;
     scan::register(module)?;
     sequences::register(module)?;
     strings::register(module)?;

@@ -118,7 +118,8 @@ impl Scorer {
     #[inline(always)]
     fn cutoff(&self, best: i16, windows: u32) -> i32 {
         // The bits of a float are its logarithm, to within a tenth of a bit.
-        let score_of = |ratio: f64| ((ratio as f32).to_bits() as i32 - (127 << 23)) >> 18;
+        let step = (1 << 23) / UNITS_PER_BIT as i32;
+        let score_of = |ratio: f64| ((ratio as f32).to_bits() as i32 - (127 << 23)) / step;
         let rival = match self.site_model {
             SiteModel::One => i32::from(best),
             SiteModel::ZeroOrOne => score_of(f64::from(windows) / self.odds).max(best.into()),

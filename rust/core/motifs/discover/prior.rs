@@ -59,6 +59,7 @@ const BLOSUM62: [[i8; 20]; 20] = [
     [-2, -2, -3, -2,  3, -3,  2, -1, -2, -1, -1, -2, -3, -1, -2, -2, -2, -1,  2,  7],
 ];
 
+#[derive(Clone)]
 enum Component {
     /// Letter probabilities from a Dirichlet distribution around the background.
     Dirichlet { pseudocounts: f32, constant: f32 },
@@ -69,6 +70,7 @@ enum Component {
 }
 
 /// The prior for one background.
+#[derive(Clone)]
 pub struct Prior {
     frequencies: Vec<f32>,
     components: [Component; COMPONENTS],

@@ -29,6 +29,7 @@ impl Strictness {
     }
 }
 
+#[derive(Clone)]
 pub struct Problem<'a> {
     pub alphabet: Alphabet,
     pub both_strands: bool,

@@ -80,15 +80,14 @@ impl<'a> Arena<'a> {
         Ok(Self { data, sequences, words, surplus, gains, is_whole: stride <= 1, sites })
     }
 
-    /// About how many neurons there are, in all and in one piece.
-    pub fn neurons(&self) -> (usize, usize) {
-        let neurons = self.sequences.total_length();
-        (neurons, neurons / self.sequences.len().max(1))
+    pub fn letters_a_piece(&self) -> usize {
+        self.surplus.iter().map(|sums| sums.len() - 1).sum::<usize>() / self.surplus.len().max(1)
     }
 
     /// Roughly the nanoseconds that a sweep takes.
     pub fn sweep_cost(&self, width: usize) -> f64 {
-        width as f64 * (0.005 * self.neurons().0 as f64 + 2.3 * self.sequences.len() as f64)
+        let (neurons, pieces) = (self.sequences.total_length(), self.sequences.len());
+        width as f64 * (0.005 * neurons as f64 + 2.3 * pieces as f64)
     }
 
     pub fn landscape(&self, width: usize) -> Landscape<'_> {
@@ -147,7 +146,7 @@ impl<'a> Arena<'a> {
         dispatch!(problem.runtime.simd(), simd => run_sweeps(simd, &mut chains, sweeps));
         problem.runtime.check()?;
         let as_model = |chain: Chain| {
-            let pseudocounts = pseudocounts(problem) / 4.0;
+            let pseudocounts = pseudocounts(problem) / 6.0;
             let probabilities =
                 smoothed(&chain.into_best_counts(), &problem.frequencies, pseudocounts);
             Model::start(probabilities, self.sites, self.data, problem)
@@ -177,5 +176,5 @@ fn gains(sites: usize, problem: &Problem) -> Vec<f64> {
 
 /// Many pseudocounts smooth the landscape, and a column's pseudocounts add up to this.
 fn pseudocounts(problem: &Problem) -> f64 {
-    if problem.alphabet.is_nucleic() { 12.0 } else { 30.0 }
+    if problem.alphabet.is_nucleic() { 18.0 } else { 45.0 }
 }

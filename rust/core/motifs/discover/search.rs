@@ -3,6 +3,9 @@
 //! Starting points come from over-represented words and from restarts of the chaotic sampler. Each
 //! takes a few steps of EM, on no more of the data than it needs, and the best is fitted in full.
 
+use std::f64::consts::LN_2;
+
+use super::SiteModel;
 use super::dataset::Dataset;
 use super::model::Model;
 use super::problem::Problem;
@@ -21,8 +24,8 @@ const LADDER: [usize; ROUND] = [8, 25, 12, 17];
 const MOST_ROUNDS: usize = 16;
 const BUDGET: f64 = 2e7;
 
-/// A small set needs few rounds: three, and one more for each this many neurons.
-const NEURONS_A_ROUND: usize = 450;
+/// A small set needs few rounds: three, and one more for each this many letters.
+const LETTERS_A_ROUND: usize = 450;
 
 /// The sweeps of a restart. Short sequences get fewer, and so does a large set with a clear motif.
 const MOST_SWEEPS: usize = 150;
@@ -62,7 +65,34 @@ pub fn search(data: &Dataset, seed: u64, problem: &Problem) -> Result<Candidate>
     }
     follow_restarts(&arena, seed, &mut candidates, data, problem)?;
     let best = best_of(&candidates);
-    if best.evidence > 0.0 { converge(best, data, problem) } else { Ok(best.clone()) }
+    if !arena.is_whole && best.evidence <= 0.0 {
+        return Ok(best.clone());
+    }
+    let best = converge(best, data, problem)?;
+    if arena.is_whole && problem.site_model == SiteModel::AnyNumber && !best.is_clear() {
+        return or_evenly_spread(best, candidates, data, problem);
+    }
+    Ok(best)
+}
+
+/// `best`, or a better motif that a leading candidate gives with at most one site a sequence.
+///
+/// Sites that may fall anywhere would seldom fall once in each sequence, which costs such a motif
+/// up to a nat a site. So that pattern gets half of the prior for any number of sites.
+fn or_evenly_spread(
+    best: Candidate,
+    mut candidates: Vec<Candidate>,
+    data: &Dataset,
+    problem: &Problem,
+) -> Result<Candidate> {
+    let problem = Problem { site_model: SiteModel::ZeroOrOne, ..problem.clone() };
+    candidates.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+    let leading = candidates.iter().take(2 * ROUND);
+    let fit = |start: &Candidate| converge(start, data, &problem);
+    let fitted = problem.runtime.map(leading, exploring_cost(data), fit)?;
+    let even = best_of(&fitted);
+    let even = Candidate { evidence: even.evidence - LN_2, ..even.clone() };
+    Ok(if even.evidence > best.evidence { even } else { best })
 }
 
 /// The motif that the most over-represented word leads to.
@@ -112,9 +142,8 @@ fn follow_words(
                 round.push((model, seed.excess));
             }
         }
-        let cost = 10.0 * data.letters() as f64 + 1e5;
         let follow = |(model, sites)| explore(&model, sites, data, problem);
-        candidates.extend(problem.runtime.map(round, cost, follow)?);
+        candidates.extend(problem.runtime.map(round, exploring_cost(data), follow)?);
     }
     Ok(())
 }
@@ -132,17 +161,18 @@ fn follow_restarts(
     let sweep_cost = arena.sweep_cost(widths.iter().sum::<usize>() / widths.len());
     let landscapes = problem.runtime.map(widths, 20.0 * sweep_cost, |w| Ok(arena.landscape(w)))?;
     let is_clear = !arena.is_whole && candidates.iter().any(Candidate::is_clear);
-    let (neurons, neurons_a_piece) = arena.neurons();
-    let sweeps = if is_clear { 0 } else { neurons_a_piece / 2 }.clamp(FEWEST_SWEEPS, MOST_SWEEPS);
+    let sweeps =
+        if is_clear { 0 } else { arena.letters_a_piece() / 2 }.clamp(FEWEST_SWEEPS, MOST_SWEEPS);
     let cost = sweeps as f64 * sweep_cost + 1e5;
     let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
     // Restarts run faster in step, and give the same results however they are grouped.
     let together = ROUND >> problem.runtime.threads_for(ROUND as f64 * cost).min(ROUND).ilog2();
     let mut history = Vec::new();
-    for round in 0..affordable.min(3 + neurons / NEURONS_A_ROUND).clamp(1, MOST_ROUNDS) {
+    let rounds = affordable.min(3 + data.letters() / LETTERS_A_ROUND).clamp(1, MOST_ROUNDS);
+    for round in 0..rounds {
         let follow = |first: usize| {
             let starts = arena.run(first..first + together, &landscapes, sweeps, seed, problem)?;
-            problem.runtime.map(starts, 5.0 * data.letters() as f64 + 3e4, |start| match is_clear {
+            problem.runtime.map(starts, exploring_cost(data), |start| match is_clear {
                 true => glance(&start, best_of(candidates), data, problem),
                 false => explore(&start, f64::MAX, data, problem),
             })
@@ -158,8 +188,8 @@ fn follow_restarts(
     Ok(())
 }
 
-/// Whether more restarts are unlikely to matter: the best motif is at least nearly as likely as
-/// none, and it has been reached twice or has stood for three rounds.
+/// Whether more restarts are unlikely to matter. A clear motif must have been reached twice or have
+/// stood for three rounds, and one that is about as likely as none must have stood for four.
 ///
 /// `history` is the best evidence after each round.
 fn is_settled(candidates: &[Candidate], history: &[f64], problem: &Problem) -> bool {
@@ -169,8 +199,11 @@ fn is_settled(candidates: &[Candidate], history: &[f64], problem: &Problem) -> b
         is_close(other.evidence)
             && best.model.holds(&other.model, problem.both_strands) > ACCOUNTED_FOR
     });
-    let has_stood = history.iter().filter(|&&evidence| is_close(evidence)).count() >= 3;
-    best.evidence > -1.0 && (has_stood || agreeing.count() >= 2)
+    let rounds_stood = history.iter().filter(|&&evidence| is_close(evidence)).count();
+    match best.is_clear() {
+        true => rounds_stood >= 3 || agreeing.count() >= 2,
+        false => rounds_stood >= 4 && best.evidence > -1.0,
+    }
 }
 
 fn best_of(candidates: &[Candidate]) -> &Candidate {
@@ -178,8 +211,14 @@ fn best_of(candidates: &[Candidate]) -> &Candidate {
     best.expect("there is a candidate")
 }
 
+/// Roughly the nanoseconds that [`explore`] takes.
+fn exploring_cost(data: &Dataset) -> f64 {
+    10.0 * data.letters() as f64 + 3e4
+}
+
 /// A few steps of EM from a start that is thought to have this many sites.
 fn explore(start: &Model, sites: f64, data: &Dataset, problem: &Problem) -> Result<Candidate> {
+    let sites = if problem.site_model == SiteModel::One { data.count as f64 } else { sites };
     let stride = ((sites / EXPLORED_SITES) as usize).min(data.letters() / EXPLORED_LETTERS).max(1);
     let explored = refine(start, EXPLORING_STEPS, stride, data, problem)?;
     if stride > 1 { evaluate(&explored.model, data, problem) } else { Ok(explored) }

@@ -2,14 +2,16 @@
 //!
 //! A word is two parts with a gap between them, so that the half-sites of a dimer count as one.
 
+use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
-use libm::{exp, log};
+use libm::log;
 
-use super::dataset::{Chunk, Dataset, NATS_PER_UNIT};
+use super::dataset::{Chunk, Dataset};
 use super::model::Model;
+use super::odds::likelihood_ratio;
 use super::problem::Problem;
 use crate::{Result, memory};
 
@@ -86,7 +88,9 @@ pub fn find_seeds(words: Words, data: &Dataset, problem: &Problem) -> Result<Vec
         let table = count_words(shape, data, stride, problem)?;
         rank_words(shape, &table, stride, problem)
     })?;
-    Ok(best_first(found.concat()))
+    let mut seeds = found.concat();
+    seeds.sort_by(best_first);
+    Ok(seeds)
 }
 
 fn shapes(words: Words, is_nucleic: bool, letters: usize) -> Vec<Shape> {
@@ -111,8 +115,9 @@ fn shapes(words: Words, is_nucleic: bool, letters: usize) -> Vec<Shape> {
 impl Seed {
     /// The word as a motif of an allowed width.
     pub fn model(&self, data: &Dataset, problem: &Problem) -> Model {
-        let mut letters: Vec<_> = self.shape.letters(self.word, problem).map(Some).collect();
-        letters.reverse();
+        let (size, length) = (problem.alphabet.size(), self.shape.left + self.shape.right);
+        let letter = |place: usize| Some(self.word / size.pow(place as u32) % size);
+        let mut letters: Vec<_> = (0..length).rev().map(letter).collect();
         letters.splice(self.shape.left..self.shape.left, vec![None; self.shape.gap]);
         let width = problem.allowed_width(letters.len());
         letters.splice(0..0, vec![None; width.saturating_sub(letters.len()) / 2]);
@@ -139,15 +144,11 @@ impl Shape {
         self.left + self.gap + self.right
     }
 
-    /// A word's letters from the last to the first.
-    fn letters(self, word: usize, problem: &Problem) -> impl Iterator<Item = usize> {
-        let is_nucleic = problem.alphabet.is_nucleic();
-        (0..self.left + self.right).scan(word, move |rest, _| {
-            let letter;
-            (*rest, letter) =
-                if is_nucleic { (*rest / 4, *rest % 4) } else { (*rest / 20, *rest % 20) };
-            Some(letter)
-        })
+    fn reverse_complement(self, word: usize) -> usize {
+        const LOW_BITS: usize = usize::MAX / 3;
+        let bits = (!word).reverse_bits();
+        let bases = (bits >> 1) & LOW_BITS | (bits & LOW_BITS) << 1;
+        bases >> (usize::BITS as usize - 2 * (self.left + self.right))
     }
 }
 
@@ -242,6 +243,7 @@ fn rank_words(
 ) -> Result<Vec<Seed>> {
     let total = f64::from(table.iter().map(|entry| entry.count).sum::<u32>());
     let log_words = log(table.len() as f64);
+    let [lefts, rights] = [shape.left, shape.right].map(|length| plain_chances(length, problem));
     let mut seeds = Vec::new();
     for (seen, (word, own)) in
         table.iter().enumerate().filter(|(_, own)| own.count >= 2).enumerate()
@@ -249,32 +251,39 @@ fn rank_words(
         if seen % (1 << 16) == 0 {
             problem.runtime.check()?;
         }
-        let mirror = match problem.both_strands {
-            true => shape.letters(word, problem).fold(0, |mirror, base| mirror * 4 + 3 - base),
-            false => word,
-        };
+        let mirror = if problem.both_strands { shape.reverse_complement(word) } else { word };
         let other = if mirror == word { Occurrences::default() } else { table[mirror] };
         let count = f64::from(own.count + other.count);
         if count < 3.0 || (mirror < word && other.count >= 2) {
             continue;
         }
-        let plain: f64 = shape.letters(word, problem).map(|at| problem.frequencies[at]).product();
-        let surplus = f64::from(own.surplus + other.surplus) / count * NATS_PER_UNIT;
-        let expected = total * plain * exp(surplus) * if mirror == word { 1.0 } else { 2.0 };
+        let plain = lefts[word / rights.len()] * rights[word % rights.len()];
+        let chance =
+            plain * likelihood_ratio((f64::from(own.surplus + other.surplus) / count) as i32);
+        let expected = total * chance * if mirror == word { 1.0 } else { 2.0 };
         let excess = count - expected;
-        if excess > 2.0 * expected.sqrt() {
+        if excess > 0.0 && excess * excess > 4.0 * expected {
             let surprise = count * log(count / expected) - excess - log_words;
             if surprise > DULL {
                 seeds.push(Seed { shape, word, surprise, excess: excess * stride as f64 });
             }
         }
     }
-    let mut seeds = best_first(seeds);
+    seeds.sort_by(best_first);
     seeds.truncate(KEPT);
     Ok(seeds)
 }
 
-fn best_first(mut seeds: Vec<Seed>) -> Vec<Seed> {
-    seeds.sort_by(|a, b| b.surprise.total_cmp(&a.surprise));
-    seeds
+/// The chance of each word of this length, by the plain letter frequencies.
+fn plain_chances(length: usize, problem: &Problem) -> Vec<f64> {
+    (0..length).fold(vec![1.0], |shorter, _| {
+        shorter
+            .iter()
+            .flat_map(|chance| problem.frequencies.iter().map(move |p| chance * p))
+            .collect()
+    })
+}
+
+fn best_first(a: &Seed, b: &Seed) -> Ordering {
+    b.surprise.total_cmp(&a.surprise)
 }

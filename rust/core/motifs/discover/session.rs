@@ -1,7 +1,5 @@
 //! Finding motifs one after another: search, test, polish, report, erase.
 
-use std::f64::consts::LN_2;
-
 use rand::RngExt;
 
 use super::dataset::{Dataset, NullModel};
@@ -23,9 +21,6 @@ const SAME: f64 = 0.85;
 
 /// How many motifs may be set aside, as repeats or as common in the control, for each one wanted.
 const SET_ASIDE: usize = 3;
-
-/// In larger sets a motif is seldom faint only because its sites are evenly spread.
-const MOST_LETTERS_SEARCHED_TWICE: usize = 50_000;
 
 /// Repeats lend a motif less evidence than this, in nats a site.
 const MOST_LENT: f64 = 3.0;
@@ -142,29 +137,13 @@ impl<'a> Session<'a> {
     fn search_and_test(&mut self, seed: u64) -> Result<Option<Candidate>> {
         let log_likelihood = self.unexplained.set_null(&self.null, self.runtime)?;
         let mut best = search::search(&self.unexplained, seed, &self.problem())?;
-        if !best.is_clear() {
-            best = match self.find_absorbed(log_likelihood)? {
-                Some(absorbed) => absorbed,
-                None => self.or_evenly_spread(best, seed)?,
-            };
+        if !best.is_clear()
+            && let Some(absorbed) = self.find_absorbed(log_likelihood)?
+        {
+            best = absorbed;
         }
         let is_significant = self.log10_pvalue(&best) <= libm::log10(self.options.max_pvalue);
         Ok((is_significant && best.sites > 0.0).then_some(best))
-    }
-
-    /// Where sites may be any in number, the best motif with at most one a sequence if it is better.
-    ///
-    /// Sites that fall anywhere would seldom fall once in each sequence, which costs such a motif
-    /// up to a nat a site. The second search counts as half of the prior.
-    fn or_evenly_spread(&self, best: Candidate, seed: u64) -> Result<Candidate> {
-        let is_small = self.unexplained.letters() <= MOST_LETTERS_SEARCHED_TWICE;
-        if self.options.site_model != SiteModel::AnyNumber || !is_small || self.independent < 2 {
-            return Ok(best);
-        }
-        let problem = Problem { site_model: SiteModel::ZeroOrOne, ..self.problem() };
-        let mut even = search::search(&self.unexplained, seed, &problem)?;
-        even.evidence -= LN_2;
-        Ok(if even.evidence > best.evidence { even } else { best })
     }
 
     /// Hides the simple repeats if a motif owes its evidence to their mark on the background.
