@@ -33,6 +33,8 @@ def test_an_input_is_never_an_output_under_any_name(tmp_path):
     alias.hardlink_to(source)
     with pytest.raises(ValueError, match="is an input"):
         check_outputs([alias], inputs=[source], force=True)
+    with pytest.raises(ValueError, match="is an input"):
+        check_outputs([tmp_path / "new" / ".." / "in.csv"], inputs=[source], force=True)
 
 
 def test_outputs_that_cannot_be_written_are_found_first(tmp_path):

@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import functools
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -15,21 +16,26 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 def check_outputs(outputs: Iterable[StrPath], *, inputs: Iterable[StrPath], force: bool) -> None:
     """Fail now, before any work, if writing these files later would fail or lose something."""
-    protected = {_identity(Path(path)) for path in inputs if Path(path).exists()}
-    seen: set[Path] = set()
-    for path in map(Path, outputs):
-        target = path.resolve()
-        if target in seen:
+    protected = {(found.st_dev, found.st_ino) for path in inputs if (found := _status(path))}
+    resolved = functools.cache(Path.resolve)
+    seen, folders = set(), set()
+    for path in outputs:
+        target = _followed(path)
+        # "new/../old" names no file until the folder "new" is made.
+        found = _status(path) or _status(resolved(target.parent) / target.name)
+        if (place := (resolved(target.parent), target.name)) in seen:
             raise ValueError(f"two results would both be written to {path}")
-        seen.add(target)
-        if path.is_dir():
+        seen.add(place)
+        if found and stat.S_ISDIR(found.st_mode):
             raise IsADirectoryError(f"cannot write {path}: it is a folder")
-        if path.is_file():
-            if _identity(path) in protected:
+        if found and stat.S_ISREG(found.st_mode):
+            if (found.st_dev, found.st_ino) in protected:
                 raise ValueError(f"{path} is an input; choose another name for the output")
             if not force:
                 raise FileExistsError(f"{path} exists; use --force to replace it")
-    for folder in {target.parent for target in seen if not _is_stream(_mode(target))}:
+        if not _is_stream(found):
+            folders.add(place[0])
+    for folder in folders:
         existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
         try:
             probe = _temporary_in(existing)
@@ -45,21 +51,19 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
 
     Missing folders are made. A pipe or device is written to directly.
     """
-    target = Path(path)
-    mode = _mode(target)
-    if _is_stream(mode):
-        with target.open("wb") as stream:
+    found = _status(path)
+    if _is_stream(found):
+        with Path(path).open("wb") as stream:
             yield stream
         return
-    if target.is_symlink():
-        target = target.resolve()
+    target = _followed(path)
     temporary = _temporary_in(target.parent)
-    if mode is None and not target.parent.is_dir():
+    if not found and not target.parent.is_dir():
         target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with temporary.open("x+b") as file:
-            if mode is not None:
-                temporary.chmod(mode)
+            if found:
+                temporary.chmod(found.st_mode)
             yield file
         temporary.replace(target)
     except BaseException:
@@ -80,21 +84,21 @@ def write_text(path: StrPath, text: str) -> None:
     write_pieces(path, [text.encode()])
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
+def _followed(path: StrPath) -> Path:
+    """Return where a link leads, so that writing keeps the link."""
+    path = Path(path)
+    return path.resolve() if path.is_symlink() else path
 
 
-def _mode(path: Path) -> int | None:
-    """Return the kind and permissions of a file, or None if there is none."""
+def _status(path: StrPath) -> os.stat_result | None:
     try:
-        return path.stat().st_mode
+        return os.stat(path)  # noqa: PTH116, as making a Path costs more than the call
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
-def _is_stream(mode: int | None) -> bool:
-    return mode is not None and (stat.S_ISCHR(mode) or stat.S_ISFIFO(mode))
+def _is_stream(found: os.stat_result | None) -> bool:
+    return found is not None and (stat.S_ISCHR(found.st_mode) or stat.S_ISFIFO(found.st_mode))
 
 
 def _temporary_in(folder: Path) -> Path:
