@@ -6,6 +6,7 @@
 mod control;
 mod error;
 pub mod gzip;
+pub mod lanes;
 pub mod memory;
 pub mod random;
 mod runtime;

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use super::Layout;
 use super::cell::{content, is_missing, is_runaway};
-use super::cutting::{Cuts, Piece, bits};
+use super::cutting::{Cuts, Piece};
 use super::digits::{BATCH, plain_decimals};
 use super::levels::Span;
 use super::number::{Decimal, cell_value, number};
+use crate::lanes::set_bits;
 use crate::{Result, Runtime, ensure, text};
 
 /// A piece with its cells found.
@@ -119,7 +120,7 @@ impl<'a> Block<'a> {
         for (firsts, out) in rows.firsts.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
             let spans = firsts.iter().map(|first| self.cuts.span(first + column));
             let unread = plain_decimals(self.piece.text, spans, mark, &mut values);
-            for at in bits(u64::from(unread) & !(!0 << firsts.len())) {
+            for at in set_bits(u64::from(unread) & !(!0 << firsts.len())) {
                 let Some(value) = self.value(firsts[at] + column, decimal) else { return false };
                 values[at] = value.to_bits();
             }

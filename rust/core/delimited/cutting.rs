@@ -10,6 +10,7 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 use memchr::memchr_iter;
 
+use crate::lanes::set_bits;
 use crate::{Result, invalid};
 
 const CHUNK: usize = 64;
@@ -93,7 +94,7 @@ impl<'a> Piece<'a> {
             let (before, after) = self.text.split_at(base + bit);
             !is_blank(before.last()) && !is_blank(after.iter().find(|&&b| !self.is_padding(b)))
         };
-        bits(spaces).filter(parts).fold(0, |kept, bit| kept | 1 << bit)
+        set_bits(spaces).filter(parts).fold(0, |kept, bit| kept | 1 << bit)
     }
 }
 
@@ -161,7 +162,7 @@ fn cut<S: Simd>(simd: S, piece: &Piece, cuts: &mut Cuts) -> Result<()> {
             ends |= row_ends;
             let len = starts.len();
             firsts.extend(
-                bits(row_ends).map(|bit| len + (ends & !(!0 << bit)).count_ones() as usize),
+                set_bits(row_ends).map(|bit| len + (ends & !(!0 << bit)).count_ones() as usize),
             );
             // Writing a fixed number and keeping those that exist spares a branch that is hard to predict.
             let count = ends.count_ones() as usize;
@@ -201,7 +202,7 @@ fn scan<S: Simd>(
             quoted = parity(quotes) ^ is_quoted;
             // A mark right after a closing one is the second of a doubled pair.
             let doubtful = quotes & quoted & !((separators | line_ends | quotes) << 1 | may_open);
-            let Some(stray) = bits(doubtful).find(|bit| !piece.starts_cell(base + bit)) else {
+            let Some(stray) = set_bits(doubtful).find(|bit| !piece.starts_cell(base + bit)) else {
                 opened_at =
                     (quotes & quoted).checked_ilog2().map_or(opened_at, |bit| base + bit as usize);
                 break;
@@ -225,14 +226,4 @@ fn scan<S: Simd>(
 #[inline(always)]
 fn parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, step| bits ^ bits << step)
-}
-
-/// The positions of the set bits, lowest first.
-#[inline(always)]
-pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
-    (0..word.count_ones()).map(move |_| {
-        let bit = word.trailing_zeros() as usize;
-        word &= word - 1;
-        bit
-    })
 }
