@@ -5,11 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinsift._runtime import Run
+from spinsift._strings import Strings
 from spinsift.halftone._identify import Model as HalftoneModel
 from spinsift.io._header import Header
 from spinsift.io._input import Bytes
 from spinsift.motifs._sequences import Sequences
-from spinsift.motifs._strings import Strings
 from spinsift.selection._estimators import Model as EstimatorModel
 from spinsift.selection._evaluation import NativeCriterion
 from spinsift.selection._filter import Measuring
@@ -22,12 +22,14 @@ from spinsift.selection._table import Table, Target
 
 __version__: str
 
+_Packed: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.int64]]
+
 @type_check_only
 class _Columns(TypedDict):
     cells: NDArray[np.uint64]
     floats: list[int]
     integers: list[int]
-    texts: list[tuple[int, str, NDArray[np.uint8]]]
+    texts: list[tuple[int, _Packed, NDArray[np.uint8]]]
     rows: int
     lines: list[tuple[int, int]]
     unlabelled_rows: int
@@ -40,7 +42,8 @@ def first_rows(text: Bytes, separator: str, size: int) -> list[tuple[int, list[s
 def read_delimited(
     text: Bytes, header: Header, decimal: str | None, text_columns: list[int], run: Run
 ) -> _Columns: ...
-def spell_out(joined: str, codes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Bytes]: ...
+def pack_strings(strings: list[str] | Strings, indexes: NDArray[np.int64] | None) -> _Packed: ...
+def unpack_strings(strings: Strings) -> list[str]: ...
 def write_delimited(columns: list[Any], rows: int, separator: str, run: Run) -> list[str]: ...
 
 # Selection: criteria
@@ -106,14 +109,11 @@ _SiteColumns: TypeAlias = tuple[
     NDArray[np.uint8],
 ]
 
-_Packed: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.int64]]
 _ParsedMotif: TypeAlias = tuple[
     str, str, str | None, NDArray[np.float64], float | None, float | None
 ]
 
 def are_strings(items: list[Any]) -> bool: ...
-def pack_strings(strings: list[str] | Strings, indexes: NDArray[np.int64] | None) -> _Packed: ...
-def unpack_strings(strings: Strings) -> list[str]: ...
 def sequence_names(
     labels: Strings | None, are_headers: bool, indexes: NDArray[np.int64]
 ) -> tuple[_Packed, NDArray[np.int64]]: ...

@@ -8,6 +8,7 @@ mod error;
 pub mod gzip;
 pub mod lanes;
 pub mod memory;
+pub mod packed;
 pub mod random;
 mod runtime;
 pub mod simd;

@@ -82,6 +82,27 @@ pub fn zeroed<T: Zeroable>(len: usize, what: &'static str) -> Result<Vec<T>> {
     values.map(in_huge_pages).map_err(|()| Error::OutOfMemory { what, bytes })
 }
 
+/// Appends to a vector whose final size is not known.
+#[inline(always)]
+pub fn push<T>(values: &mut Vec<T>, value: T, what: &'static str) -> Result<()> {
+    make_room(values, 1, what)?;
+    values.push(value);
+    Ok(())
+}
+
+/// Grows a vector whose final size is not known, failing where `reserve` would abort.
+#[inline(always)]
+pub fn make_room<T>(values: &mut Vec<T>, more: usize, what: &'static str) -> Result<()> {
+    #[cold]
+    fn grow<T>(values: &mut Vec<T>, more: usize, what: &'static str) -> Result<()> {
+        let mut larger = reserved(2 * values.len() + more.max(16), what)?;
+        larger.append(values);
+        *values = larger;
+        Ok(())
+    }
+    if more > values.capacity() - values.len() { grow(values, more, what) } else { Ok(()) }
+}
+
 /// Asks Linux to back a large buffer with huge pages, as NumPy does: touching fresh memory 4 kB at
 /// a time can cost more than the work done in it.
 fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {

@@ -15,9 +15,6 @@ def as_cell(cell: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def unescaped(joined: str) -> str:
-    """Return cells, with NUL between them, without the apostrophe that `as_cell` may put first."""
-    if "'" not in joined:
-        return joined
-    cells = joined.split("\0")
-    return "\0".join(c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells)
+def unescaped(cell: str) -> str:
+    """Return a cell without the apostrophe that `as_cell` puts before a formula."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

@@ -9,6 +9,7 @@ import pandas as pd
 
 from spinsift import _core
 from spinsift._runtime import Run
+from spinsift._strings import Strings, packed
 from spinsift.io._cells import unescaped
 from spinsift.io._header import column_named, find_header
 from spinsift.io._input import Bytes
@@ -35,7 +36,7 @@ def parse_delimited(
 ) -> tuple[pd.DataFrame, int]:
     """Return the table, and how many rows were left out for want of a label."""
     header = find_header(content, wanted.target, sep)
-    names = unescaped("\0".join(header.names)).split("\0")
+    names = list(map(unescaped, header.names))
     label, excluded, verbatim = wanted.positions(names)
     table = _core.read_delimited(content, header, decimal, list(verbatim), run)
     cells = table["cells"].reshape(-1, table["rows"])
@@ -43,9 +44,12 @@ def parse_delimited(
         cells, np.cumsum([len(table["floats"]), len(table["integers"])])
     )
     texts = {}
-    for (at, levels, spellings), indexes in zip(table["texts"], codes.view(np.int64), strict=True):
+    for (at, arrays, spellings), indexes in zip(table["texts"], codes.view(np.int64), strict=True):
         if at not in excluded:
-            column = TextColumn(names[at], table["lines"], unescaped(levels), spellings, indexes)
+            levels = Strings(*arrays)
+            if ord("'") in levels.data:
+                levels = packed(list(map(unescaped, levels)))
+            column = TextColumn(names[at], table["lines"], levels, spellings, indexes)
             as_is = at in verbatim or not names[at]
             texts[at] = column.verbatim() if as_is else column.interpreted(is_target=at == label)
     numbers = [

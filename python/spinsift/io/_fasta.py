@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from spinsift import _core
 from spinsift._checks import check_integer
 from spinsift._runtime import Run
+from spinsift._strings import Strings, packed
 from spinsift.io._input import read_utf8
 from spinsift.io._output import StrPath, write_pieces
 from spinsift.motifs._sequences import DNA, Records, Sequences, SequencesLike, as_sequences
-from spinsift.motifs._strings import Strings, packed
 
 _NO_RESIDUE = re.compile(r"[^A-Za-z*?.~\s-]")
 

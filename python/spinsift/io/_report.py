@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from spinsift import _core
 from spinsift._checks import import_extra
+from spinsift._strings import packed
 from spinsift.io._meme import format_power
 from spinsift.io._output import StrPath, write_text
 from spinsift.motifs._motif import Motif, check_motifs
 from spinsift.motifs._sequences import Sequences, SequencesLike, as_sequences
 from spinsift.motifs._sites import SiteTable
-from spinsift.motifs._strings import packed
 from spinsift.plot._logo import position_histogram, stacked_letters
 
 # The page stays small and quick to open at any input size; the site table holds everything.

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from spinsift import _core
 from spinsift._runtime import Run
+from spinsift._strings import Strings, packed
 from spinsift.io._cells import as_cell
 from spinsift.io._output import StrPath, write_pieces
 from spinsift.motifs._motif import Motif, check_motifs
 from spinsift.motifs._sequences import PROTEIN, Sequences, SequencesLike, as_sequences
 from spinsift.motifs._sites import Column, Levels, SiteTable, repeated, rows_of
-from spinsift.motifs._strings import Strings, packed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -166,7 +166,6 @@ def _delimited(columns: list[Column]) -> Iterator[bytes]:
     for start in range(0, count, _ROWS_A_BLOCK):
         rows = slice(start, min(start + _ROWS_A_BLOCK, count))
         block = [rows_of(column, rows) for column in columns]
-        block = [(list(c.values), c.codes) if isinstance(c, Levels) else c for c in block]
         yield from map(str.encode, _core.write_delimited(block, rows.stop - start, "\t", _WRITING))
 
 

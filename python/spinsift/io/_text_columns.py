@@ -4,7 +4,6 @@ import re
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from spinsift import _core
+from spinsift._strings import Strings, packed, text_array
 from spinsift.io._header import folded
 
 _WORD, _NUMBER, _FOREIGN_NUMBER = range(3)
@@ -32,24 +31,13 @@ class TextColumn:
 
     name: str
     lines: list[tuple[int, int]]  # some rows, and their lines; rows between take a line each
-    joined: str  # the distinct cells, with NUL between them
+    levels: Strings
     spellings: NDArray[np.uint8]
     codes: NDArray[np.int64]
 
-    @cached_property
-    def levels(self) -> list[str]:
-        return self.joined.split("\0")[: len(self.spellings)]
-
     def verbatim(self) -> Any:
         """Return the cells as strings."""
-        if STRINGS.storage != "pyarrow":
-            return pd.array(self.levels, dtype=STRINGS).take(self.codes, allow_fill=True)
-        import pyarrow
-
-        is_present = np.packbits(self.codes >= 0, bitorder="little")
-        buffers = map(pyarrow.py_buffer, (*_core.spell_out(self.joined, self.codes), is_present))
-        cells = pyarrow.LargeStringArray.from_buffers(len(self.codes), *buffers)
-        return STRINGS.__from_arrow__(cells)
+        return text_array(self.levels, self.codes, STRINGS)
 
     def interpreted(self, *, is_target: bool) -> Any:
         """Return the cells as dates or tidied strings, unless they are numbers gone wrong."""
@@ -92,7 +80,7 @@ class TextColumn:
         warnings.warn(f"{place} is not a number, so the column is read as categories", stacklevel=2)
 
     def _dates(self) -> pd.DatetimeIndex | None:
-        if not _DATE.match(first := self.joined.partition("\0")[0]):
+        if not _DATE.match(first := "".join(self.levels[:1])):
             return None
         with warnings.catch_warnings(action="ignore"):
             formats = {guess_datetime_format(first, dayfirst=order) for order in (True, False)}
@@ -100,8 +88,9 @@ class TextColumn:
             formats = {"ISO8601"}
         elif re.match(r"\d\d?\.", first):
             formats = {form for form in formats if form and form.startswith("%d")}
+        levels = list(self.levels)
         readings = [
-            pd.to_datetime(self.levels, format=form, errors="coerce", utc=True).tz_localize(None)
+            pd.to_datetime(levels, format=form, errors="coerce", utc=True).tz_localize(None)
             for form in formats - {None}
         ]
         readings = [dates for dates in readings if not dates.hasnans]
@@ -137,7 +126,7 @@ class TextColumn:
                     f"{self._place(others[0])} differs from the label {levels[usual]!r} only in "
                     f"letter case or spaces; make them the same, or {_AS_TEXT}"
                 )
-        return replace(self, joined="\0".join(levels))
+        return replace(self, levels=packed(levels))
 
 
 def _is_plain(text: str) -> bool:

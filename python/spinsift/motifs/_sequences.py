@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from spinsift import _core
 from spinsift._checks import check_choice, check_integer
-from spinsift.motifs._strings import Strings, packed
+from spinsift._strings import Strings, packed
 
 SequencesLike: TypeAlias = Iterable[Any] | Mapping[Any, Any]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinsift import _core
-from spinsift.motifs._strings import Strings, packed
+from spinsift._strings import Strings, text_array
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +99,7 @@ class SiteTable:
 
         text = pd.StringDtype(na_value=np.nan)
         columns = {
-            label: _text_array(column, text) if isinstance(column, Levels) else column
+            label: text_array(*column, text) if isinstance(column, Levels) else column
             for label, column in self.columns(motif).items()
         }
         return pd.DataFrame(columns, copy=copy)
@@ -132,19 +132,6 @@ def _joined(parts: Sequence[Any]) -> Any:
         codes.append(part.codes + len(values))
         values += part.values
     return Levels(values, np.concatenate(codes))
-
-
-def _text_array(column: Levels, dtype: pd.StringDtype) -> Any:
-    """Return a column in the storage that pandas has chosen for text."""
-    import pandas as pd
-
-    if dtype.storage != "pyarrow":
-        return pd.array(list(column.values), dtype=dtype).take(column.codes)
-    import pyarrow as pa
-
-    cells = packed(*column)
-    buffers = pa.py_buffer(cells.bounds), pa.py_buffer(cells.data)
-    return dtype.__from_arrow__(pa.LargeStringArray.from_buffers(len(cells), *buffers))
 
 
 _NO_ROWS = np.empty(0, np.int64)

@@ -5,11 +5,11 @@ use pyo3::prelude::*;
 use spinsift::delimited::{self, Cells, Decimal, Layout, Levels};
 use spinsift::{Runtime, text::utf8};
 
-use crate::running::{Run, to_python};
+use crate::running::Run;
+use crate::strings::{Arrays, Strings, into_arrays};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(first_rows, module)?)?;
-    module.add_function(wrap_pyfunction!(spell_out, module)?)?;
     module.add_function(wrap_pyfunction!(write_delimited, module)?)?;
     module.add_function(wrap_pyfunction!(read_delimited, module)?)
 }
@@ -28,7 +28,7 @@ enum ColumnToWrite<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
     Singles(PyReadonlyArray1<'py, f32>),
     Integers(PyReadonlyArray1<'py, i64>),
-    Text(Vec<String>, PyReadonlyArray1<'py, i64>),
+    Text(Strings, PyReadonlyArray1<'py, i64>),
 }
 
 /// A `spinsift._core._Columns`.
@@ -37,7 +37,7 @@ struct Columns<'py> {
     cells: Bound<'py, PyArray1<u64>>,
     floats: Vec<usize>,
     integers: Vec<usize>,
-    texts: Vec<(usize, String, Bound<'py, PyArray1<u8>>)>,
+    texts: Vec<(usize, Arrays<'py>, Bound<'py, PyArray1<u8>>)>,
     rows: usize,
     lines: Vec<(usize, usize)>,
     unlabelled_rows: usize,
@@ -70,9 +70,9 @@ fn read_delimited<'py>(
         text: &text_columns,
     };
     let table = run.call(py, |runtime| delimited::read(utf8(text)?, &layout, runtime))?;
-    let texts = table.texts.into_iter().map(|(at, Levels { joined, spellings })| {
+    let texts = table.texts.into_iter().map(|(at, Levels { cells, spellings })| {
         let spellings = PyArray1::from_iter(py, spellings.into_iter().map(|kind| kind as u8));
-        (at, joined, spellings)
+        (at, into_arrays(py, cells), spellings)
     });
     Ok(Columns {
         cells: table.cells.into_pyarray(py),
@@ -83,15 +83,6 @@ fn read_delimited<'py>(
         lines: table.lines,
         unlabelled_rows: table.unlabelled_rows,
     })
-}
-
-#[pyfunction]
-fn spell_out<'py>(
-    joined: &str,
-    codes: PyReadonlyArray1<'py, i64>,
-) -> PyResult<(Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u8>>)> {
-    let (offsets, letters) = delimited::spell_out(joined, codes.as_slice()?).map_err(to_python)?;
-    Ok((offsets.into_pyarray(codes.py()), letters.into_pyarray(codes.py())))
 }
 
 #[pyfunction]
@@ -107,7 +98,10 @@ fn write_delimited(
             ColumnToWrite::Floats(values) => Cells::Floats(values.as_slice()?),
             ColumnToWrite::Singles(values) => Cells::Singles(values.as_slice()?),
             ColumnToWrite::Integers(values) => Cells::Integers(values.as_slice()?),
-            ColumnToWrite::Text(levels, codes) => Cells::Text(levels, codes.as_slice()?),
+            ColumnToWrite::Text(levels, codes) => Cells::Text(
+                (0..levels.len()).map(|at| levels.text(at)).collect(),
+                codes.as_slice()?,
+            ),
         })
     });
     let columns = columns.collect::<PyResult<Vec<_>>>()?;

@@ -12,6 +12,8 @@ mod halftone;
 mod motifs;
 #[cfg(feature = "selection")]
 mod selection;
+#[cfg(feature = "delimited")]
+mod strings;
 
 use pyo3::prelude::*;
 
@@ -22,6 +24,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     files::register(module)?;
     #[cfg(feature = "delimited")]
     delimited::register(module)?;
+    #[cfg(feature = "delimited")]
+    strings::register(module)?;
     #[cfg(feature = "halftone")]
     halftone::register(module)?;
     #[cfg(feature = "motifs")]

@@ -1,5 +1,6 @@
 //! A column of text as its distinct cells and each row's index into them.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -7,16 +8,15 @@ use rustc_hash::FxHashMap;
 use super::WHAT;
 use super::cell::{content, is_missing};
 use super::number::{Decimal, number};
+use crate::packed::Packed;
 use crate::{Result, Runtime, ensure, memory};
 
 const ROWS_A_CHECK: usize = 1 << 10;
 const BYTES_A_LEVEL: usize = 80;
 
 /// The distinct cells, in order of first appearance.
-#[derive(Default)]
 pub struct Levels {
-    /// The cells with NUL, which no text holds, between them.
-    pub joined: String,
+    pub cells: Packed,
     pub spellings: Vec<Spelling>,
 }
 
@@ -51,7 +51,8 @@ impl Span {
 impl Levels {
     /// Replaces each [`Span`] of `text` with the bits of its level's index, or of -1 if missing.
     pub fn new(text: &str, cells: &mut [u64], decimal: Decimal, runtime: &Runtime) -> Result<Self> {
-        let (mut known, mut levels) = (FxHashMap::default(), Self::default());
+        let mut known = FxHashMap::default();
+        let mut levels = Self { cells: Packed::with_room(0, 0)?, spellings: Vec::new() };
         let mut recent = Recent([(0, -1); 256]);
         let len = cells.len();
         for (chunk, cells) in cells.chunks_mut(ROWS_A_CHECK).enumerate() {
@@ -64,54 +65,26 @@ impl Levels {
             for cell in cells {
                 let range = Span(*cell).range();
                 let look_up = || match content(&text[range.clone()]) {
-                    cell if is_missing(&cell) => -1,
-                    cell => *known.entry(cell).or_insert_with_key(|new| levels.push(new, decimal)),
+                    cell if is_missing(&cell) => Ok(-1),
+                    cell => match known.entry(cell) {
+                        Entry::Occupied(entry) => Ok(*entry.get()),
+                        Entry::Vacant(entry) => {
+                            let code = levels.push(entry.key(), decimal)?;
+                            Ok(*entry.insert(code))
+                        }
+                    },
                 };
-                *cell = recent.code(text.as_bytes(), range.clone(), look_up) as u64;
+                *cell = recent.code(text.as_bytes(), range.clone(), look_up)? as u64;
             }
         }
-        levels.joined.pop();
         Ok(levels)
     }
 
-    fn push(&mut self, level: &str, decimal: Decimal) -> i64 {
-        self.joined.extend([level, "\0"]);
+    fn push(&mut self, level: &str, decimal: Decimal) -> Result<i64> {
+        self.cells.push(level.as_bytes())?;
         self.spellings.push(spelling(level, decimal));
-        self.spellings.len() as i64 - 1
+        Ok(self.spellings.len() as i64 - 1)
     }
-}
-
-/// Each row's level in Arrow's layout: where each starts, where the last ends, and the letters.
-///
-/// `joined` is as in [`Levels`]. A negative code is an empty cell.
-pub fn spell_out(joined: &str, codes: &[i64]) -> Result<(Vec<i64>, Vec<u8>)> {
-    const SHORT: usize = 16;
-    let padded = [joined.as_bytes(), &[0; SHORT]].concat();
-    let mut bounds = vec![0, 1];
-    bounds.extend(
-        padded[..=joined.len()].iter().zip(2..).filter(|(byte, _)| **byte == 0).map(|(_, end)| end),
-    );
-    let level = |code: i64| {
-        let at = (code.max(-1) + 1) as usize;
-        (bounds[at].max(1) - 1, bounds[at + 1] - bounds[at] - 1)
-    };
-    let mut offsets = memory::reserved(codes.len() + 1, WHAT)?;
-    let mut len = 0;
-    offsets.push(0);
-    offsets.extend(codes.iter().map(|&code| {
-        len += level(code).1;
-        len as i64
-    }));
-    let mut letters = memory::zeroed(len + SHORT, WHAT)?;
-    for (&code, &offset) in codes.iter().zip(&offsets) {
-        let ((start, len), offset) = (level(code), offset as usize);
-        // A copy of a fixed size is quicker, and the next cell overwrites the excess.
-        letters[offset..offset + SHORT].copy_from_slice(&padded[start..start + SHORT]);
-        if len > SHORT {
-            letters[offset..offset + len].copy_from_slice(&padded[start..start + len]);
-        }
-    }
-    Ok((offsets, letters))
 }
 
 /// The codes of short cells seen lately. Text holds no NUL, so a cell's bytes are a key.
@@ -119,7 +92,12 @@ struct Recent([(u128, i64); 256]);
 
 impl Recent {
     #[inline(always)]
-    fn code(&mut self, text: &[u8], cell: Range<usize>, look_up: impl FnOnce() -> i64) -> i64 {
+    fn code(
+        &mut self,
+        text: &[u8],
+        cell: Range<usize>,
+        look_up: impl FnOnce() -> Result<i64>,
+    ) -> Result<i64> {
         let Some(bytes) = text[cell.start..].first_chunk().filter(|_| cell.len() < 16) else {
             return look_up();
         };
@@ -127,9 +105,9 @@ impl Recent {
         let mixed = (key as u64 ^ (key >> 61) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let slot = &mut self.0[(mixed >> 56) as usize];
         if slot.0 != key {
-            *slot = (key, look_up());
+            *slot = (key, look_up()?);
         }
-        slot.1
+        Ok(slot.1)
     }
 }
 

@@ -17,7 +17,7 @@ mod write;
 
 use block::Block;
 use cutting::{Cuts, Piece};
-pub use levels::{Levels, Spelling, spell_out};
+pub use levels::{Levels, Spelling};
 pub use number::Decimal;
 use reader::Reader;
 pub use write::{Cells, write};

@@ -11,7 +11,7 @@ pub enum Cells<'a> {
     Floats(&'a [f64]),
     Singles(&'a [f32]),
     /// Levels, already quoted, and each row's index into them.
-    Text(&'a [String], &'a [i64]),
+    Text(Vec<&'a str>, &'a [i64]),
 }
 
 /// The first `rows` rows of the columns, in pieces. Floats read back exactly.
@@ -34,7 +34,7 @@ pub fn write(
                     Cells::Singles(values) if values[row].is_nan() => "",
                     Cells::Singles(values) => float.format(values[row]),
                     Cells::Text(_, codes) if codes[row] < 0 => "",
-                    Cells::Text(levels, codes) => &levels[codes[row] as usize],
+                    Cells::Text(ref levels, codes) => levels[codes[row] as usize],
                 });
                 text.push(separator);
             }

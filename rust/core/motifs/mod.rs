@@ -8,7 +8,6 @@ pub mod formats;
 mod lanes;
 pub mod log_odds;
 pub mod matrix;
-pub mod packed;
 pub mod sampler;
 pub mod scan;
 pub mod sequences;

@@ -10,7 +10,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
 use super::alphabet::{Alphabet, FOREIGN, GAP, Strand};
-use super::packed::make_room;
+pub(super) use crate::memory::push;
 use crate::{Result, Runtime, ensure, invalid, memory};
 
 /// The most letters that one call takes.
@@ -324,12 +324,4 @@ fn foreign_letter(alphabet: Alphabet, index: usize, text: &[u8], position: usize
          not a letter of {}",
         alphabet.name()
     )
-}
-
-/// Appends to a vector whose final size is not known, failing if it cannot grow.
-#[inline(always)]
-pub(super) fn push<T>(values: &mut Vec<T>, value: T, what: &'static str) -> Result<()> {
-    make_room(values, 1, what)?;
-    values.push(value);
-    Ok(())
 }

@@ -8,11 +8,12 @@ use pyo3::types::PyBytes;
 use spinsift::memory;
 use spinsift::motifs::alphabet::Alphabet;
 use spinsift::motifs::formats::{self, Entry, Matrix, fasta, jaspar, meme, region::region_of};
-use spinsift::motifs::{log_odds, packed::Packed};
+use spinsift::motifs::log_odds;
+use spinsift::packed::Packed;
 
-use super::strings::{Arrays, STRINGS_A_CHECK, Strings, into_arrays};
 use crate::arrays::{row_major, shaped};
 use crate::running::{Run, to_python};
+use crate::strings::{Arrays, STRINGS_A_CHECK, Strings, into_arrays};
 
 type Parsed<'py> = (Arrays<'py>, Bound<'py, PyArray1<i64>>, Option<(usize, String)>);
 

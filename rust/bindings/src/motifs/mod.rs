@@ -5,7 +5,6 @@ mod files;
 mod sampler;
 mod scan;
 mod sequences;
-mod strings;
 
 use pyo3::prelude::*;
 
@@ -15,6 +14,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     sampler::register(module)?;
     scan::register(module)?;
     sequences::register(module)?;
-    strings::register(module)?;
     Ok(())
 }

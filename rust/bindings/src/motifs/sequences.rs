@@ -3,15 +3,16 @@
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyList, PyString, PyTuple};
 use spinsift::motifs::alphabet::{Alphabet, Strand};
 use spinsift::motifs::log_odds::LogOdds;
 use spinsift::motifs::sequences::{Sequences, Site};
+use spinsift::packed::Packed;
 use spinsift::{Result, Runtime, ensure, memory};
 
-use super::strings::Strings;
 use crate::arrays::row_major;
-use crate::running::Run;
+use crate::running::{Run, to_python};
+use crate::strings::{Arrays, STRINGS_A_CHECK, Strings, into_arrays};
 
 /// The alphabet is detected from about this many sequences.
 const SAMPLE: usize = 256;
@@ -96,6 +97,40 @@ fn gaps_before<'py>(
     Ok(PyArray1::from_vec(py, gaps))
 }
 
+/// A name for each run of equal `indexes`, and each index's run. A name is the sequence's label, or
+/// with `are_headers` the first word of that, or else its index.
+#[pyfunction]
+fn sequence_names<'py>(
+    py: Python<'py>,
+    labels: Option<Strings>,
+    are_headers: bool,
+    indexes: PyReadonlyArray1<'py, i64>,
+) -> PyResult<(Arrays<'py>, Bound<'py, PyArray1<i64>>)> {
+    let indexes = row_major(&indexes)?;
+    let mut names = Packed::with_room(0, 0).map_err(to_python)?;
+    let mut runs = memory::reserved(indexes.len(), "the names").map_err(to_python)?;
+    for (number, run) in indexes.chunk_by(i64::eq).enumerate() {
+        let label = labels.as_ref().map_or("", |labels| labels.text(run[0] as usize));
+        let first_word = || label.split_whitespace().next().unwrap_or_default();
+        match if are_headers { first_word() } else { label } {
+            "" => names.push(run[0].to_string().as_bytes()),
+            name => names.push(name.as_bytes()),
+        }
+        .map_err(to_python)?;
+        runs.extend(run.iter().map(|_| number as i64));
+        if number % STRINGS_A_CHECK == 0 {
+            py.check_signals()?;
+        }
+    }
+    Ok((into_arrays(py, names), PyArray1::from_vec(py, runs)))
+}
+
+/// Whether a list holds nothing but `str`.
+#[pyfunction]
+fn are_strings(items: &Bound<'_, PyList>) -> bool {
+    items.iter().all(|item| item.is_exact_instance_of::<PyString>())
+}
+
 /// Sites as columns, with positions in the input text.
 pub struct SiteColumns {
     sequence: Vec<i64>,
@@ -160,6 +195,8 @@ impl<'py> IntoPyObject<'py> for SiteColumns {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(are_strings, module)?)?;
+    module.add_function(wrap_pyfunction!(sequence_names, module)?)?;
     module.add_function(wrap_pyfunction!(detect_alphabet, module)?)?;
     module.add_function(wrap_pyfunction!(gaps_before, module)?)
 }

@@ -6,8 +6,8 @@
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::motifs::packed::{Packed, make_room};
-use crate::motifs::sequences::push;
+use crate::memory::{make_room, push};
+use crate::packed::Packed;
 use crate::text::utf8;
 use crate::{Result, Runtime, ensure, memory};
 

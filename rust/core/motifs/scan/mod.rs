@@ -22,7 +22,7 @@ pub use self::similarity::{Match, best_match};
 use super::alphabet::Strand;
 use super::log_odds::LogOdds;
 use super::matrix::{MAX_SCORE, ScoringMatrix, group_len};
-use super::sequences::{PADDING, Sequences, Site, push};
+use super::sequences::{PADDING, Sequences, Site};
 use crate::{Result, Runtime, ensure, memory};
 
 /// The widest motif that can be scanned for.
@@ -235,7 +235,7 @@ fn add_group<S: Simd>(
         let window = either.trailing_zeros() as usize;
         for (passed, strand) in [(forward, Strand::Forward), (reverse, Strand::Reverse)] {
             if passed >> window & 1 == 1 {
-                push(candidates, (first + window, strand), "the sites")?;
+                memory::push(candidates, (first + window, strand), "the sites")?;
             }
         }
         either &= either - 1;

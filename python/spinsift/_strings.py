@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spinsift import _core
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Strings(Sequence[str]):
@@ -50,3 +53,16 @@ class Strings(Sequence[str]):
 def packed(strings: list[str] | Strings, indexes: NDArray[np.int64] | None = None) -> Strings:
     """Return the strings at ``indexes``, or all of them."""
     return Strings(*_core.pack_strings(strings, indexes))
+
+
+def text_array(levels: list[str] | Strings, codes: NDArray[np.int64], dtype: pd.StringDtype) -> Any:
+    """Return each code's level as a pandas array, in which -1 is a missing value."""
+    import pandas as pd
+
+    if dtype.storage != "pyarrow":
+        return pd.array(list(levels), dtype=dtype).take(codes, allow_fill=True)
+    import pyarrow as pa
+
+    cells, is_present = packed(levels, codes), np.packbits(codes >= 0, bitorder="little")
+    buffers = map(pa.py_buffer, (cells.bounds, cells.data, is_present))
+    return dtype.__from_arrow__(pa.LargeStringArray.from_buffers(len(cells), *buffers))
