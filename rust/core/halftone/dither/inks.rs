@@ -8,6 +8,9 @@ use crate::{Result, ensure};
 
 pub const MAX_INKS: usize = 256;
 
+/// ITU-R 601's weights of red, green and blue, in units of 2⁻¹⁶.
+pub const LUMA: [u32; 3] = [19595, 38470, 7471];
+
 /// Inks in order from dark to light.
 pub struct Inks {
     colours: Vec<[u8; 3]>,
@@ -41,7 +44,8 @@ impl Inks {
         let bytes = if bytes.len() == count {
             let table = table(order.iter().map(|&index| bytes[index]));
             let step = table[1];
-            let is_ramp = (0..order.len()).all(|at| usize::from(table[at]) == at * usize::from(step));
+            let is_ramp =
+                (0..order.len()).all(|at| usize::from(table[at]) == at * usize::from(step));
             if is_ramp { Table::Multiples(step) } else { Table::Single(table) }
         } else {
             ensure!(bytes.len() == 3 * count, "each colour must have one or three bytes of output");
@@ -126,11 +130,11 @@ impl Inks {
     }
 }
 
-/// The grey that Pillow's `convert("L")` gives: ITU-R 601 luma.
+/// The grey that Pillow's `convert("L")` gives.
 #[inline(always)]
 pub fn luma(colour: [u8; 3]) -> u8 {
     let [red, green, blue] = colour.map(u32::from);
-    ((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16) as u8
+    ((LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue + 0x8000) >> 16) as u8
 }
 
 fn are_grey(colours: &[[u8; 3]]) -> bool {

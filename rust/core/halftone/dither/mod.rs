@@ -26,6 +26,7 @@ mod mixture;
 mod nearest;
 mod ordered;
 mod pack;
+mod pixels;
 mod quantiser;
 mod segments;
 mod serial;
@@ -40,7 +41,7 @@ pub use group4::group4_strips;
 pub use inks::Inks;
 pub use mask::Mask;
 pub use pack::{Packing, grey_depth};
-pub use source::{Image, MAX_PIXELS, MAX_SIDE, Pixels};
+pub use pixels::{Image, MAX_PIXELS, MAX_SIDE, Pixels};
 pub use tone::Tone;
 
 use super::kernels::{Kernel, NAMED};

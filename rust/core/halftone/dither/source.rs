@@ -1,80 +1,13 @@
-//! Pixels, and their conversion to working values.
+//! The working values of pixels, with the tone curve applied.
 
 use std::ops::Range;
 
 use fearless_simd::{prelude::*, u8x16};
-use fearless_simd_macros::simd;
 
-use super::inks::{Inks, luma};
+use super::inks::Inks;
+use super::pixels::{Image, Pixels, convert, lumas, separate};
 use super::tone::Tone;
-use super::vectors::{LANES, Lanes, each_window, has_byte_shuffle, multiply_high, rgb_channels};
-use crate::{Result, ensure};
-
-/// The longest side, and the most pixels, of an image to dither.
-pub const MAX_SIDE: usize = 1 << 24;
-pub const MAX_PIXELS: u64 = 1 << 32;
-
-/// Pixels in row-major order, from black at 0 to white at the type's largest value.
-#[derive(Clone, Copy)]
-pub enum Pixels<'a> {
-    Grey(&'a [u8]),
-    Grey16(&'a [u16]),
-    Rgb(&'a [[u8; 3]]),
-    /// With the colour that shows through.
-    Rgba(&'a [[u8; 4]], [u8; 3]),
-}
-
-impl<'a> Pixels<'a> {
-    /// The memory that these pixels occupy.
-    pub(super) fn bytes(self, pixels: Range<usize>) -> &'a [u8] {
-        match self {
-            Self::Grey(all) => &all[pixels],
-            Self::Grey16(all) => bytemuck::cast_slice(&all[pixels]),
-            Self::Rgb(all) => all[pixels].as_flattened(),
-            Self::Rgba(all, _) => all[pixels].as_flattened(),
-        }
-    }
-}
-
-/// An image to dither.
-#[derive(Clone, Copy)]
-pub struct Image<'a> {
-    pixels: Pixels<'a>,
-    width: usize,
-    height: usize,
-}
-
-impl<'a> Image<'a> {
-    pub fn new(pixels: Pixels<'a>, width: usize, height: usize) -> Result<Self> {
-        Self::check_size(width, height)?;
-        let count = match pixels {
-            Pixels::Grey(pixels) => pixels.len(),
-            Pixels::Grey16(pixels) => pixels.len(),
-            Pixels::Rgb(pixels) => pixels.len(),
-            Pixels::Rgba(pixels, _) => pixels.len(),
-        };
-        ensure!(count == width * height, "image has {count} pixels, not {width} x {height}");
-        Ok(Self { pixels, width, height })
-    }
-
-    /// Refuses a size beyond the limits.
-    pub fn check_size(width: usize, height: usize) -> Result<()> {
-        ensure!(
-            width.max(height) <= MAX_SIDE && width as u64 * height as u64 <= MAX_PIXELS,
-            "image is too large: {width} x {height}, where the limits are {MAX_SIDE} pixels a \
-             side and {MAX_PIXELS} in all"
-        );
-        Ok(())
-    }
-
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    pub fn height(&self) -> usize {
-        self.height
-    }
-}
+use super::vectors::{LANES, Lanes, each_window, multiply_high};
 
 /// The most pixels that one [`Source::read`] takes.
 pub const MAX_READ: usize = 1024;
@@ -232,71 +165,6 @@ impl Source<3> for ColourSource<'_> {
             }
         }
     }
-}
-
-/// The 8-bit channels of any pixels.
-#[simd]
-fn separate<S: Simd>(
-    simd: S,
-    image: Pixels,
-    pixels: Range<usize>,
-    reds: &mut [i16],
-    greens: &mut [i16],
-    blues: &mut [i16],
-) {
-    #[inline(always)]
-    fn deal<T: Copy>(pixels: &[T], into: [&mut [i16]; 3], rgb: impl Fn(T) -> [u8; 3]) {
-        let [reds, greens, blues] = into;
-        for (((&pixel, red), green), blue) in pixels.iter().zip(reds).zip(greens).zip(blues) {
-            let codes = rgb(pixel);
-            (*red, *green, *blue) = (codes[0].into(), codes[1].into(), codes[2].into());
-        }
-    }
-    let channels = [reds, greens, blues];
-    match image {
-        Pixels::Grey(all) => deal(&all[pixels], channels, |grey| [grey; 3]),
-        Pixels::Grey16(all) => deal(&all[pixels], channels, |grey| [(grey >> 8) as u8; 3]),
-        Pixels::Rgb(all) if has_byte_shuffle(simd) && pixels.len() >= LANES => {
-            let pixels = &all[pixels];
-            for first in (0..pixels.len()).step_by(LANES) {
-                let first = first.min(pixels.len() - LANES);
-                let values = rgb_channels(simd, pixels[first..][..LANES].as_flattened());
-                for channel in 0..3 {
-                    values[channel].store_slice(&mut channels[channel][first..][..LANES]);
-                }
-            }
-        }
-        Pixels::Rgb(all) => deal(&all[pixels], channels, |rgb| rgb),
-        Pixels::Rgba(all, under) => deal(&all[pixels], channels, |top| over(top, under)),
-    }
-}
-
-#[inline(always)]
-fn convert<A: Copy, B>(pixels: &[A], values: &mut [B], value_of: impl Fn(A) -> B) {
-    for (value, &pixel) in values.iter_mut().zip(pixels) {
-        *value = value_of(pixel);
-    }
-}
-
-/// The greys of colour pixels.
-#[simd]
-fn lumas<S: Simd>(simd: S, image: Pixels, pixels: Range<usize>, greys: &mut [u8]) {
-    match image {
-        Pixels::Rgb(all) => convert(&all[pixels], greys, luma),
-        Pixels::Rgba(all, under) => convert(&all[pixels], greys, |top| luma(over(top, under))),
-        Pixels::Grey(_) | Pixels::Grey16(_) => unreachable!("these have no colour"),
-    }
-}
-
-/// A translucent colour laid over another, rounded as Pillow's `paste` rounds it.
-#[inline(always)]
-fn over(top: [u8; 4], under: [u8; 3]) -> [u8; 3] {
-    let alpha = u16::from(top[3]);
-    let mix = |at: usize| {
-        let sum = u16::from(top[at]) * alpha + u16::from(under[at]) * (255 - alpha) + 128;
-        ((sum + (sum >> 8)) >> 8) as u8
-    };
-    [mix(0), mix(1), mix(2)]
 }
 
 /// Multiplies each byte by 257 × `by` / 2¹⁶, as a whole factor plus a signed fraction.

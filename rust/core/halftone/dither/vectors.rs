@@ -147,11 +147,12 @@ pub fn store_runs<S: Simd>(simd: S, steps: [Lanes<S>; BLOCK], runs: &mut [Run], 
     }
 }
 
-/// The channels of [`LANES`] pixels of three bytes each.
+/// The channels of the first [`LANES`] pixels.
 ///
 /// Each half of a vector takes its first four pixels from one load and the others from a second.
 #[inline(always)]
-pub fn rgb_channels<S: Simd>(simd: S, bytes: &[u8]) -> [Lanes<S>; 3] {
+pub fn rgb_channels<S: Simd>(simd: S, pixels: &[[u8; 3]]) -> [Lanes<S>; 3] {
+    let bytes = pixels[..LANES].as_flattened();
     let mut loads = [Lanes::splat(simd, 0); 2];
     for (load, start) in loads.iter_mut().zip([0, 8]) {
         let first = u8x16::from_slice(simd, &bytes[start..][..16]);
