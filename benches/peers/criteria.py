@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
+from sklearn.utils.validation import validate_data
 
 from benches.peers import _incremental_numpy as incremental
 from benches.peers._selection_tables import paper_table, planted, table
@@ -187,11 +188,23 @@ def predicting():
         data = frame[::2].copy(), y[::2], frame[1::2].copy()
         for label in "5nn", "lda", "qda", "linear":
             ours, theirs = (functools.partial(fit_and_predict, it, *data) for it in TWINS[label])
-            compare(f"{label}, {size(X)}", ours, {"scikit-learn": theirs}, threads=False)
+            floor = "input checks and a scatter matrix", functools.partial(least_work, *data)
+            floor = None if label == "5nn" else floor
+            compare(
+                f"{label}, {size(X)}", ours, {"scikit-learn": theirs}, threads=False, floor=floor
+            )
 
 
 def fit_and_predict(model, known, y, new, _n_jobs=None):
     return model.fit(known, y).predict(new)
+
+
+def least_work(known, y, new):
+    model = LDA()
+    rows = validate_data(model, known, y, skip_check_array=True)[0].to_numpy()
+    rows = rows - rows.mean(axis=0)
+    new = validate_data(model, new, reset=False, skip_check_array=True).to_numpy()
+    return new @ np.linalg.solve(rows.T @ rows, rows.T @ y)
 
 
 @case("selection.WrapperSelector")

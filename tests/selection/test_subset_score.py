@@ -173,6 +173,16 @@ def test_more_columns_than_rows(kind):
     assert native(X, y, None, "neg_log_loss", kind(30.0)) == pytest.approx(expected, rel=1e-8)
 
 
+@pytest.mark.parametrize("n_copies", [0, 30])
+@pytest.mark.parametrize(("estimator", "rank"), [("lda", 18), ("qda", 9)])
+def test_without_a_ridge_the_first_columns_that_fit_are_used(estimator, rank, n_copies):
+    X, y = blobs(28, 60, 2)[0], np.arange(28) % 2
+    folds = [(np.arange(20), np.arange(20, 28))]
+    expected = native(X[:, :rank], y, folds, "roc_auc", estimator)
+    with pytest.warns(UserWarning, match=f"left out {60 + n_copies - rank} constant"):
+        assert native(np.c_[X[:, [0] * n_copies], X], y, folds, "roc_auc", estimator) == expected
+
+
 def test_tied_neighbours_split_the_credit_in_any_row_order():
     X, y = np.array([[0.1], [0.2], [0.3], [0.3]]), np.array([0, 0, 1, 1])
     for order in [0, 1, 2, 3], [3, 1, 0, 2], [2, 3, 1, 0]:

@@ -73,6 +73,16 @@ pub fn cell_mut(lines: &mut [Doubles], index: usize) -> &mut f64 {
     &mut lines[index / LANES][index % LANES]
 }
 
+/// The values of some lines at eight indexes.
+#[inline(always)]
+pub fn gather(lines: &[Doubles], indexes: &[u32; LANES]) -> Doubles {
+    let mut line = Doubles::ZERO;
+    for (value, &index) in line.iter_mut().zip(indexes) {
+        *value = cell(lines, index as usize);
+    }
+    line
+}
+
 /// Fills `lines` from the start with `values`.
 pub fn pack(values: impl IntoIterator<Item = f64>, lines: &mut [Doubles]) {
     for (index, value) in values.into_iter().enumerate() {

@@ -7,7 +7,7 @@ use super::lanes;
 use super::layout::Layout;
 use super::metric::Judge;
 use super::native::Specification;
-use crate::selection::table::{STRIP_WIDTH, Table, Target};
+use crate::selection::table::{Table, Target, strip_width};
 use crate::{Result, Runtime, ensure, memory};
 
 /// A way to predict the target. A ridge of `None` is zero wherever the model can do without one.
@@ -147,9 +147,9 @@ impl<'a> Problem<'a> {
         let (table, rows) = (self.table(), &self.layout().rows);
         let columns: Vec<&Column> = self.columns().collect();
         let sources: Vec<usize> = columns.iter().map(|column| column.source).collect();
-        let mut cells =
-            memory::zeroed(STRIP_WIDTH.min(columns.len()) * rows.len(), "a few columns")?;
-        let strips = columns.chunks(STRIP_WIDTH).zip(sources.chunks(STRIP_WIDTH));
+        let width = strip_width(rows.len());
+        let mut cells = memory::zeroed(width.min(columns.len()) * rows.len(), "a few columns")?;
+        let strips = columns.chunks(width).zip(sources.chunks(width));
         for (turn, (columns, sources)) in strips.enumerate() {
             lanes::check_now_and_then(turn, cells.len(), runtime)?;
             table.read_columns(sources, Some(rows), &mut cells)?;

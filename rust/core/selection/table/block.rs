@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::STRIP_WIDTH;
+use super::GROUP;
 use crate::{Result, ensure};
 
 /// Rows whose cells are fetched from memory together.
@@ -199,26 +199,27 @@ impl Block<'_> {
     }
 
     /// Writes some columns of a row-major block to `out`, one after another, visiting each row once.
-    pub(super) fn read_strip(
+    pub(super) fn read_groups(
         &self,
-        columns: [usize; STRIP_WIDTH],
+        groups: &[[usize; GROUP]],
         row_start: impl Fn(usize) -> usize,
         height: usize,
-        mut out: &mut [f64],
+        out: &mut [f64],
     ) {
-        let mut outs: [_; STRIP_WIDTH] =
-            std::array::from_fn(|_| out.split_off_mut(..height).expect("room for a strip"));
         with_cells!(self.cells, values => for top in (0..height).step_by(ROWS_IN_FLIGHT) {
             let rows = top..height.min(top + ROWS_IN_FLIGHT);
             // A loop that does nothing but load waits for many cache lines at once.
             for start in rows.clone().map(&row_start) {
-                black_box(values[start + columns[0]]);
-                black_box(values[start + columns[STRIP_WIDTH - 1]]);
+                for group in groups {
+                    black_box([values[start + group[0]], values[start + group[GROUP - 1]]]);
+                }
             }
-            for index in rows {
-                let cells = &values[row_start(index)..][..self.width];
-                for (out, &column) in outs.iter_mut().zip(&columns) {
-                    out[index] = cells[column].widen();
+            for (&group, out) in groups.iter().zip(out.chunks_exact_mut(GROUP * height)) {
+                for index in rows.clone() {
+                    let cells = &values[row_start(index)..][..self.width];
+                    for (place, column) in group.into_iter().enumerate() {
+                        out[place * height + index] = cells[column].widen();
+                    }
                 }
             }
         });

@@ -14,8 +14,14 @@ pub use survey::Finding;
 
 use crate::{Result, ensure, memory};
 
-/// Columns to read at a time: a cache line of each row.
-pub const STRIP_WIDTH: usize = 8;
+/// Cells of a row that are transposed together: a cache line.
+const GROUP: usize = 8;
+
+/// How many columns of this height to [read](Table::read_columns) at a time. They stay in the cache,
+/// and memory delivers long pieces of rows faster than short ones.
+pub fn strip_width(row_count: usize) -> usize {
+    (4096 / row_count.max(1)).clamp(1, 16) * GROUP
+}
 
 /// What the features should predict.
 #[derive(Clone, Copy, Debug)]
@@ -84,7 +90,7 @@ impl<'a> Table<'a> {
 
     /// Writes the cells of some columns at some rows, or at all, to `out`, one column after another.
     ///
-    /// On a row-major table, [`STRIP_WIDTH`] at a time is several times faster than one by one.
+    /// On a row-major table, [`strip_width`] at a time is several times faster than one by one.
     pub fn read_columns(
         &self,
         columns: &[usize],
@@ -96,15 +102,16 @@ impl<'a> Table<'a> {
         while let Some(&column) = columns.get(done) {
             let (block, place) = self.locate(column);
             let (first, out) = (column - place, &mut out[done * height..]);
-            let strip = columns[done..].first_chunk::<STRIP_WIDTH>();
-            let places = strip.map(|strip| strip.map(|column| column.wrapping_sub(first)));
-            if let (Some(places), Some(row_stride)) = (places, block.row_major_stride())
-                && places.iter().all(|&place| place < block.width)
-            {
-                let row = |index: usize| rows.map_or(index, |rows| rows[index]);
-                block.read_strip(places, |index| row(index) * row_stride, height, out);
-                done += STRIP_WIDTH;
-                continue;
+            if let Some(row_stride) = block.row_major_stride() {
+                let places = columns[done..].iter().map(|column| column.wrapping_sub(first));
+                let places: Vec<usize> = places.take_while(|&place| place < block.width).collect();
+                let groups = places.as_chunks().0;
+                if !groups.is_empty() {
+                    let row = |index: usize| rows.map_or(index, |rows| rows[index]);
+                    block.read_groups(groups, |index| row(index) * row_stride, height, out);
+                    done += groups.len() * GROUP;
+                    continue;
+                }
             }
             let is_sparse = matches!(block.layout, Layout::Sparse { .. });
             match rows {

@@ -1,6 +1,6 @@
 //! Columns that cannot serve as features.
 
-use super::{STRIP_WIDTH, Table};
+use super::{Table, strip_width};
 use crate::{Result, Runtime, memory};
 
 /// In fewer rows than this, a real measurement can look like a counter.
@@ -32,27 +32,23 @@ impl Finding {
 impl Table<'_> {
     /// Reads every column and says what it found.
     pub fn survey(&self, runtime: &Runtime) -> Result<Vec<Finding>> {
-        let cost = (self.row_count * STRIP_WIDTH) as f64;
-        let strips =
-            runtime.map_with(self.strips(|_| STRIP_WIDTH), cost, Vec::new, |cells, strip| {
-                if let Some(stored) =
-                    strip.clone().map(|it| self.mostly_zero(it)).collect::<Option<Vec<_>>>()
-                {
-                    let finding =
-                        |(_, values): (_, Vec<f64>)| Finding::of(&[&values[..], &[0.0]].concat());
-                    return Ok(stored.into_iter().map(finding).collect::<Vec<_>>());
-                }
-                if cells.len() < strip.len() * self.row_count {
-                    *cells = memory::zeroed(strip.len() * self.row_count, "a few columns")?;
-                }
-                let columns: Vec<usize> = strip.collect();
-                self.read_columns(&columns, None, cells)?;
-                Ok(cells
-                    .chunks_exact(self.row_count)
-                    .take(columns.len())
-                    .map(Finding::of)
-                    .collect())
-            })?;
+        let width = strip_width(self.row_count);
+        let cost = (self.row_count * width.min(self.column_count())) as f64;
+        let strips = runtime.map_with(self.strips(|_| width), cost, Vec::new, |cells, strip| {
+            if let Some(stored) =
+                strip.clone().map(|it| self.mostly_zero(it)).collect::<Option<Vec<_>>>()
+            {
+                let finding =
+                    |(_, values): (_, Vec<f64>)| Finding::of(&[&values[..], &[0.0]].concat());
+                return Ok(stored.into_iter().map(finding).collect::<Vec<_>>());
+            }
+            if cells.len() < strip.len() * self.row_count {
+                *cells = memory::zeroed(strip.len() * self.row_count, "a few columns")?;
+            }
+            let columns: Vec<usize> = strip.collect();
+            self.read_columns(&columns, None, cells)?;
+            Ok(cells.chunks_exact(self.row_count).take(columns.len()).map(Finding::of).collect())
+        })?;
         Ok(strips.concat())
     }
 

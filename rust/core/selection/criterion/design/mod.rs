@@ -11,7 +11,7 @@ use fearless_simd::Level;
 use self::fences::Fences;
 pub use self::numbers::Spread;
 use self::numbers::{Extent, Numbers};
-use crate::selection::table::{STRIP_WIDTH, Table};
+use crate::selection::table::{Table, strip_width};
 use crate::{Result, Runtime, ensure, memory};
 
 /// A linear model gives the commonest categories a level each and pools the rest.
@@ -62,11 +62,11 @@ impl Design {
         let sources = features.concat();
         ensure!(sources.iter().all(|&it| it < table.column_count()), "X has no such column");
         let describer = Describer { table, known_rows, robust, level: runtime.simd() };
-        let cost = (STRIP_WIDTH * (table.row_count() + 50)) as f64;
-        let strips =
-            runtime.map_with(sources.chunks(STRIP_WIDTH), cost, Vec::new, |cells, strip| {
-                describer.strip(strip, cells)
-            })?;
+        let width = strip_width(table.row_count());
+        let cost = (2 * width * (table.row_count() + 50)) as f64;
+        let strips = runtime.map_with(sources.chunks(width), cost, Vec::new, |cells, strip| {
+            describer.strip(strip, cells)
+        })?;
         let mut columns = memory::reserved(strips.iter().map(Vec::len).sum(), "the columns")?;
         columns.extend(strips.into_iter().flatten());
         let (mut starts, mut end) = (vec![0], 0);
@@ -179,7 +179,7 @@ impl Describer<'_> {
         let mut numbers = Numbers { zeros: self.known_rows - known.len(), values: known };
         let mut extent = Extent::of(self.level, &numbers);
         ensure!(
-            extent.is_finite() && !new.iter().any(|cell| cell.is_infinite()),
+            extent.is_finite() && !new.iter().fold(false, |found, cell| found | cell.is_infinite()),
             "column {source} of X holds infinity: replace it with a number, or with NaN to mean \
              missing"
         );

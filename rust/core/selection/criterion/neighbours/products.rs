@@ -105,12 +105,15 @@ impl<'a> Products<'a> {
             };
             let listed = scratch.near.iter().zip(&scratch.distances);
             let listed = listed.map(|(&index, line)| (index as usize, is_near(line)));
-            if count_votes(pairs, listed.clone(), votes) == [wanted as f64; LANES] {
-                votes[pairs.own_classes[0]].iter_mut().for_each(|vote| *vote -= own as f64);
-            } else {
-                let listed = listed.filter(|(_, is_near)| is_near.contains(&true));
-                let indexes: Vec<usize> = listed.map(|(index, _)| index).collect();
-                self.vote_exactly(pairs, &indexes, (wanted - own, votes), runtime)?;
+            let is_in_doubt =
+                count_votes(pairs, listed.clone(), votes).map(|it| it > wanted as f64);
+            votes[pairs.own_classes[0]].iter_mut().for_each(|vote| *vote -= own as f64);
+            if is_in_doubt.contains(&true) {
+                let matters =
+                    |is_near: &[bool; LANES]| (0..LANES).any(|at| is_near[at] && is_in_doubt[at]);
+                let indexes: Vec<usize> =
+                    listed.filter(|it| matters(&it.1)).map(|it| it.0).collect();
+                self.settle(pairs, (is_in_doubt, &indexes), (wanted - own, votes), runtime)?;
             }
         }
         Ok(votes)
@@ -181,10 +184,8 @@ impl<'a> Products<'a> {
         distances.clear();
         for (columns, factor) in [(&self.numbers, -2.0), (&self.categories, 1.0)] {
             for &column in columns {
-                let (values, mut line) = (self.columns.values(column), Line([0.0; WIDTH]));
-                for (cell, &at) in line.iter_mut().zip(&pairs.queries[..WIDTH]) {
-                    *cell = values[at as usize] * factor;
-                }
+                let mut line = Line(self.columns.lanes(column, pairs));
+                line.iter_mut().for_each(|cell| *cell *= factor);
                 panel.push(line);
             }
         }
@@ -207,11 +208,11 @@ impl<'a> Products<'a> {
         });
     }
 
-    /// Has eight rows vote on some of their references, by exact distances.
-    fn vote_exactly(
+    /// Has those of eight rows that are in doubt vote on some references, by exact distances.
+    fn settle(
         &self,
         pairs: Pairs,
-        indexes: &[usize],
+        (is_in_doubt, indexes): ([bool; LANES], &[usize]),
         (vote_count, votes): (usize, &mut [Doubles]),
         runtime: &Runtime,
     ) -> Result<()> {
@@ -219,14 +220,23 @@ impl<'a> Products<'a> {
         let references: Vec<u32> = indexes.iter().map(|&index| pairs.references[index]).collect();
         let start = |&start: &usize| indexes.partition_point(|&index| index < start);
         let class_starts: Vec<usize> = pairs.class_starts.iter().map(start).collect();
-        let pairs = Pairs { references: &references, class_starts: &class_starts, ..pairs };
+        let doubtful = (0..LANES).filter(|&lane| is_in_doubt[lane]);
+        let queries: Vec<u32> =
+            doubtful.clone().cycle().take(LANES).map(|it| pairs.queries[it]).collect();
+        let pairs = Pairs {
+            queries: &queries,
+            references: &references,
+            class_starts: &class_starts,
+            ..pairs
+        };
         let steps: Vec<Step> = (0..self.columns.zero_column()).map(Step::adding).collect();
-        self.exact.vote_afresh(runtime.simd(), pairs, &steps, votes);
+        let mut exact = votes.to_vec();
+        self.exact.vote_afresh(runtime.simd(), pairs, &steps, &mut exact);
+        exact.truncate(pairs.classes().len());
         // In whole votes, so that a lane's bits are the same whether or not it was in doubt.
-        let votes = &mut votes[..pairs.classes().len()];
-        for lane in 0..LANES {
-            let unit = votes.iter().map(|vote| vote[lane]).sum::<f64>() / vote_count as f64;
-            votes.iter_mut().for_each(|vote| vote[lane] /= unit);
+        for (place, lane) in doubtful.enumerate() {
+            let unit = exact.iter().map(|vote| vote[place]).sum::<f64>() / vote_count as f64;
+            votes.iter_mut().zip(&exact).for_each(|(vote, exact)| vote[lane] = exact[place] / unit);
         }
         Ok(())
     }

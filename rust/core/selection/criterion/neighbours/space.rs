@@ -191,8 +191,11 @@ impl<T: Copy + Default> Columns<T> {
     /// A column's value in each lane.
     #[inline(always)]
     pub fn lanes<const N: usize>(&self, column: usize, pairs: Pairs) -> [T; N] {
-        let (values, queries) = (self.values(column), &pairs.queries[..N]);
-        std::array::from_fn(|lane| values[queries[lane] as usize])
+        let (values, mut lanes) = (self.values(column), [T::default(); N]);
+        for (lane, &position) in lanes.iter_mut().zip(&pairs.queries[..N]) {
+            *lane = values[position as usize];
+        }
+        lanes
     }
 }
 

@@ -13,20 +13,25 @@ use crate::{Result, Runtime, memory};
 const TILE_LINES: usize = 4;
 
 /// Some columns of a sweep, cut loose from the rest.
+#[derive(Default)]
 pub struct Block {
-    /// Each column's carried entries, `height` lines of which `row_lines` are held-out rows'.
-    pub carried: Vec<Doubles>,
-    pub height: usize,
-    pub row_lines: usize,
+    /// Part of each column's carried entries: `height` lines, of which `row_lines` are held-out rows'.
+    carried: Vec<Doubles>,
+    height: usize,
+    row_lines: usize,
     /// Each column's entries against the earlier ones, `width` lines in all; later its row of `L`.
-    pub triangle: Vec<Doubles>,
-    pub width: usize,
-    pub pivots: Vec<f64>,
+    triangle: Vec<Doubles>,
+    width: usize,
+    pivots: Vec<f64>,
     /// The reciprocal pivot of each column that has been decided on; zero if it was left out.
-    pub weights: Vec<f64>,
+    weights: Vec<f64>,
 }
 
 impl Block {
+    pub fn new(triangle: Vec<Doubles>, pivots: Vec<f64>) -> Self {
+        Self { width: triangle.len() / pivots.len().max(1), triangle, pivots, ..Self::default() }
+    }
+
     /// The pivot of the first undecided column, after the flips of those before it.
     pub fn next_pivot(&mut self, level: Level) -> f64 {
         let (index, width) = (self.weights.len(), self.width);
@@ -49,8 +54,25 @@ impl Block {
         self.weights.push(if flips { pivot.recip() } else { 0.0 });
     }
 
-    /// Brings each column's carried entries up to date with the flips before its own.
-    pub fn substitute(&mut self, runtime: &Runtime) -> Result<()> {
+    /// Takes each column's entries of some held-out rows and of the anchors from `carry`, and brings
+    /// them up to date with the flips before its own.
+    pub fn substitute(
+        &mut self,
+        (row_lines, anchor_lines): (usize, usize),
+        carry: impl Fn(usize, &mut Vec<Doubles>),
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let count = self.pivots.len();
+        (self.row_lines, self.height) = (row_lines, row_lines + anchor_lines);
+        self.carried.clear();
+        if self.carried.capacity() < count * self.height {
+            self.carried = memory::reserved(count * self.height, "a group of columns")?;
+        }
+        (0..count).for_each(|index| carry(index, &mut self.carried));
+        self.substitute_all(runtime)
+    }
+
+    fn substitute_all(&mut self, runtime: &Runtime) -> Result<()> {
         let count = self.pivots.len();
         let mut tile = memory::filled([Doubles::ZERO; TILE_LINES], count, "a group of columns")?;
         let lines_per_check = ((1 << 22) / (count * count + 1) + 1) * TILE_LINES;
@@ -74,7 +96,8 @@ impl Block {
         tile: &mut [[Doubles; TILE_LINES]],
     ) {
         let columns = self.carried.chunks_exact_mut(self.height);
-        for (index, (carried, factors)) in columns.zip(self.triangle.chunks(self.width)).enumerate()
+        for (index, (carried, factors)) in
+            columns.zip(self.triangle.chunks(self.width.max(1))).enumerate()
         {
             // The last tile repeats its last line.
             let place = |line: usize| (first + line).min(self.height - 1);

@@ -12,13 +12,16 @@ use super::training::Training;
 use crate::selection::criterion::lanes::{self, Doubles, LANES};
 use crate::selection::criterion::layout::{Layout, Split};
 use crate::selection::criterion::problem::Problem;
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, memory};
 
 /// A column is singular if the others leave less than this share of its pooled scatter.
 const SINGULAR: f64 = 1e-8;
 
 /// Less scatter than this for each row is rounding error in a standardised column.
 const ROUNDING: f64 = 1e-14;
+
+/// Lines of a group of columns that are flipped at a time, so that they stay in the cache.
+const CACHED_LINES: usize = 4096;
 
 pub struct FoldState {
     /// Its place in the layout.
@@ -39,7 +42,54 @@ pub struct FoldState {
 }
 
 impl FoldState {
+    /// A fold with no columns selected, from which any moves can be made.
     pub fn new(
+        problem: &Problem,
+        matrix: &Matrix,
+        index: usize,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let layout = problem.layout();
+        let slots = layout.slots_of(&layout.splits[index].lines);
+        Self::carrying(slots, problem, matrix, index, runtime)
+    }
+
+    /// A fold with every column selected, which can only predict, and which of them entered.
+    pub fn whole(
+        problem: &Problem,
+        matrix: &Matrix,
+        index: usize,
+        runtime: &Runtime,
+    ) -> Result<(Self, Vec<bool>)> {
+        let (layout, count) = (problem.layout(), matrix.column_count());
+        let mut fold = Self::carrying(&[], problem, matrix, index, runtime)?;
+        // With more columns than rows, the first ones usually leave the others nothing to add.
+        let columns: Vec<usize> = (0..count.min(matrix.height * LANES)).collect();
+        let (blocks, mut entered) = fold.flip_blocks(matrix, (&columns, false), runtime)?;
+        let rank = fold.sweeps.iter().map(Sweep::rank).min().unwrap_or(0);
+        let is_full = entered.iter().filter(|&&is_in| is_in).count() >= rank
+            && matrix.ridges.iter().all(|&ridge| ridge == 0.0);
+        if columns.len() < count && !is_full {
+            require_memory(problem, count, 1)?;
+            let mut fold = Self::new(problem, matrix, index, runtime)?;
+            fold.add(matrix, 0..count, runtime)?;
+            let entered = fold.is_in.clone();
+            return Ok((fold, entered));
+        }
+        let slots = layout.slots_of(&layout.splits[index].lines).as_chunks().0;
+        let gather = |column: usize, lines: Range<usize>, out: &mut Vec<Doubles>| {
+            let values = matrix.column(column);
+            out.extend(slots[lines].iter().map(|slots| lanes::gather(values, slots)));
+        };
+        let forms = std::mem::take(&mut fold.forms);
+        fold.forms = fold.with_blocks(forms, blocks, (&columns, &entered), gather, runtime)?;
+        entered.resize(count, false);
+        Ok((fold, entered))
+    }
+
+    /// A fold whose sweeps carry the held-out rows in `slots`.
+    fn carrying(
+        slots: &[u32],
         problem: &Problem,
         matrix: &Matrix,
         index: usize,
@@ -48,7 +98,7 @@ impl FoldState {
         let (layout, family) = (problem.layout(), Family::of(problem));
         let split = &layout.splits[index];
         let mut scatters = vec![0.0; matrix.column_count()];
-        let sweeps = sweeps(family, matrix, layout, split, &mut scatters, runtime)?;
+        let sweeps = sweeps(problem, matrix, (split, slots), &mut scatters, runtime)?;
         let rounding = ROUNDING * split.training.len() as f64;
         let floor = |(&scatter, &ridge): (&f64, &f64)| {
             let floor = scatter * SINGULAR + rounding;
@@ -114,7 +164,7 @@ impl FoldState {
 
     fn flip(&mut self, matrix: &Matrix, column: usize, runtime: &Runtime) -> Result<()> {
         let terms: Vec<Term> = self.sweeps.iter().map(|sweep| sweep.term(column)).collect();
-        add_terms(runtime.simd(), &mut self.forms, &self.constants, &terms);
+        add_terms(runtime.simd(), &mut self.forms, &self.constants, &terms, 0);
         for sweep in &mut self.sweeps {
             sweep.flip(matrix, column, runtime)?;
         }
@@ -189,52 +239,65 @@ impl FoldState {
     ) -> Result<bool> {
         let columns: Vec<usize> =
             columns.clone().filter(|&at| self.is_in[at] == *is_removal).collect();
-        let block = |sweep: &Sweep| sweep.block(matrix, (&columns, *is_removal), runtime);
-        let blocks = self.sweeps.iter().map(block).collect::<Result<_>>()?;
-        let (forms, flipped) = self.flip_blocks(blocks, &columns, runtime)?;
+        let (blocks, flipped) = self.flip_blocks(matrix, (&columns, *is_removal), runtime)?;
+        let forms = self.forms.clone();
+        let forms = self.with_blocks(forms, blocks, (&columns, &flipped), |_, _, _| (), runtime)?;
         self.predict_from(&forms, layout, &self.blank_terms(layout), out, runtime.simd());
         Ok(flipped.contains(&true))
     }
 
-    /// Selects every column of a fresh fold and says which entered. It can then only predict.
-    pub fn add_all(&mut self, matrix: &Matrix, runtime: &Runtime) -> Result<Vec<bool>> {
-        let columns = 0..matrix.column_count();
-        if columns.len() > matrix.height * LANES {
-            // Most columns will be singular, and their block would not repay its memory.
-            self.add(matrix, columns, runtime)?;
-            return Ok(self.is_in.clone());
-        }
-        let blocks = self.sweeps.iter_mut().map(|sweep| sweep.take_block(matrix, runtime));
-        let blocks = blocks.collect::<Result<_>>()?;
-        let (forms, entered) = self.flip_blocks(blocks, &columns.collect::<Vec<_>>(), runtime)?;
-        self.forms = forms;
-        Ok(entered)
-    }
-
-    /// The forms after flipping `columns` in each sweep's block, and which of them could flip.
+    /// Each sweep's block of some columns, all out or all in, and which of them could flip.
     fn flip_blocks(
         &self,
-        mut blocks: Vec<Block>,
-        columns: &[usize],
+        matrix: &Matrix,
+        (columns, are_in): (&[usize], bool),
         runtime: &Runtime,
-    ) -> Result<(Forms, Vec<bool>)> {
+    ) -> Result<(Vec<Block>, Vec<bool>)> {
+        let block = |sweep: &Sweep| sweep.block(matrix, (columns, are_in), runtime);
+        let mut blocks: Vec<Block> = self.sweeps.iter().map(block).collect::<Result<_>>()?;
         let mut flipped = Vec::with_capacity(columns.len());
         for (index, &column) in columns.iter().enumerate() {
             lanes::check_now_and_then(index, index * index / LANES, runtime)?;
             let pivots = blocks.iter_mut().map(|block| block.next_pivot(runtime.simd()));
-            let flips = pivots.fold(f64::MAX, f64::min) > self.floors[column] || self.is_in[column];
+            let flips = pivots.fold(f64::MAX, f64::min) > self.floors[column] || are_in;
             blocks.iter_mut().for_each(|block| block.decide(flips));
             flipped.push(flips);
         }
-        blocks.iter_mut().try_for_each(|block| block.substitute(runtime))?;
-        let (mut forms, mut terms) = (self.forms.clone(), Vec::new());
-        for index in (0..columns.len()).filter(|&index| flipped[index]) {
-            lanes::check_now_and_then(index, blocks.len() * blocks[0].height, runtime)?;
-            terms.clear();
-            terms.extend(blocks.iter().map(|block| block.term(index)));
-            add_terms(runtime.simd(), &mut forms, &self.constants, &terms);
+        Ok((blocks, flipped))
+    }
+
+    /// Adds the terms of the flipped columns to some forms, a few held-out rows at a time.
+    ///
+    /// `gather` appends some lines of a column's held-out rows, if the sweeps do not carry them.
+    fn with_blocks(
+        &self,
+        mut forms: Forms,
+        mut blocks: Vec<Block>,
+        (columns, flipped): (&[usize], &[bool]),
+        gather: impl Fn(usize, Range<usize>, &mut Vec<Doubles>),
+        runtime: &Runtime,
+    ) -> Result<Forms> {
+        let anchor_lines = self.sweeps[0].anchor_lines();
+        let cached = CACHED_LINES / (blocks.len() * columns.len()).max(1);
+        let step = cached.max(16 * anchor_lines).next_multiple_of(8) - anchor_lines;
+        for (turn, start) in (0..forms.height).step_by(step).enumerate() {
+            lanes::check_now_and_then(turn, step * blocks.len() * columns.len(), runtime)?;
+            let lines = start..forms.height.min(start + step);
+            for (block, sweep) in blocks.iter_mut().zip(&self.sweeps) {
+                let carry = |index: usize, out: &mut Vec<Doubles>| {
+                    gather(columns[index], lines.clone(), out);
+                    sweep.carry(columns[index], lines.clone(), out);
+                };
+                block.substitute((lines.len(), anchor_lines), carry, runtime)?;
+            }
+            let mut terms = Vec::with_capacity(blocks.len());
+            for index in (0..columns.len()).filter(|&index| flipped[index]) {
+                terms.clear();
+                terms.extend(blocks.iter().map(|block| block.term(index)));
+                add_terms(runtime.simd(), &mut forms, &self.constants, &terms, start);
+            }
         }
-        Ok((forms, flipped))
+        Ok(forms)
     }
 }
 
@@ -244,19 +307,36 @@ pub struct Trial {
     pub is_removal: bool,
 }
 
-fn add_terms(level: Level, forms: &mut Forms, constants: &Constants, terms: &[Term]) {
-    dispatch!(level, simd => forms.add(simd, constants, terms));
+fn add_terms(level: Level, forms: &mut Forms, constants: &Constants, terms: &[Term], start: usize) {
+    dispatch!(level, simd => forms.add(simd, constants, terms, start));
+}
+
+/// How many sweeps each fold has.
+pub fn sweep_count(problem: &Problem) -> usize {
+    if Family::of(problem) == Family::Quadratic { problem.layout().class_count } else { 1 }
+}
+
+/// Refuses folds that do not fit together, though each of their many parts would.
+pub fn require_memory(problem: &Problem, carried_columns: usize, fold_count: usize) -> Result<()> {
+    let layout = problem.layout();
+    let held_out = layout.line_count() / layout.splits.len().max(1) + 2;
+    let lines =
+        held_out.saturating_mul(sweep_count(problem) * carried_columns + layout.class_count);
+    let lines = (lines + layout.rows.len() / LANES).saturating_mul(fold_count);
+    memory::require(
+        lines.saturating_mul(size_of::<Doubles>()),
+        "the residuals of every class and fold",
+    )
 }
 
 fn sweeps(
-    family: Family,
+    problem: &Problem,
     matrix: &Matrix,
-    layout: &Layout,
-    split: &Split,
+    (split, slots): (&Split, &[u32]),
     scatters: &mut [f64],
     runtime: &Runtime,
 ) -> Result<Vec<Sweep>> {
-    let slots = layout.slots_of(&split.lines);
+    let (layout, family) = (problem.layout(), Family::of(problem));
     let classes = (0..layout.class_count).map(|class| split.class_rows(class));
     let mut target = lanes::zeros(layout.targets.len().div_ceil(LANES), "the target")?;
     lanes::pack(layout.targets.iter().copied(), &mut target);

@@ -98,6 +98,8 @@ pub struct Forms {
     /// For each class, each held-out row's `v' W⁻¹ v`, where `v` is the row less the class's mean.
     /// Regression has that for its one mean, and then the centred predictions.
     rows: Vec<Doubles>,
+    /// The lines of each class.
+    pub height: usize,
     /// The same between each pair of class means, for leave-one-out LDA. Each class's
     /// log determinant, for QDA.
     classes: Vec<f64>,
@@ -135,18 +137,19 @@ impl Forms {
         };
         let rows = lanes::zeros(row_forms * split.lines.len(), "the distances to each class")?;
         let classes = memory::zeroed(class_forms, "the distances between classes")?;
-        Ok(Self { rows, classes, dimensions: 0.0 })
+        Ok(Self { rows, height: split.lines.len(), classes, dimensions: 0.0 })
     }
 
     /// Adds one column's terms, of which there is one for each sweep.
+    ///
+    /// They may come in parts, which hold the rows from line `start` on. The first counts the column.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, constants: &Constants, terms: &[Term]) {
+    pub fn add<S: Simd>(&mut self, simd: S, constants: &Constants, terms: &[Term], start: usize) {
         let (first, count) = (&terms[0], constants.classes.len());
-        self.dimensions += dimension_change(first);
-        for (class, forms) in self.rows.chunks_exact_mut(first.rows.len()).enumerate() {
+        for (class, forms) in self.rows.chunks_exact_mut(self.height).enumerate() {
             let (term, centre) = constants.centre(terms, class);
             let is_fit = class == count;
-            for (form, row) in forms.iter_mut().zip(term.rows) {
+            for (form, row) in forms[start..].iter_mut().zip(term.rows) {
                 form.set(if is_fit {
                     fitted(simd, form, row, term)
                 } else {
@@ -154,6 +157,10 @@ impl Forms {
                 });
             }
         }
+        if start > 0 {
+            return;
+        }
+        self.dimensions += dimension_change(first);
         if constants.family == Family::Quadratic {
             for (class, term) in terms.iter().enumerate() {
                 self.classes[class] = self.log_determinant(class, term);

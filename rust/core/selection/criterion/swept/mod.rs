@@ -17,12 +17,11 @@ mod training;
 
 use std::sync::Mutex;
 
-use self::fold::{FoldState, Trial};
+use self::fold::{FoldState, Trial, require_memory, sweep_count};
 use self::forms::{Family, Outputs};
 use self::matrix::Matrix;
 use self::sweep::Term;
 use super::Score;
-use super::lanes::Doubles;
 use super::metric::{Metric, Reading};
 use super::native::{Evaluator, Predictions};
 use super::problem::Problem;
@@ -45,19 +44,8 @@ fn reading(problem: &Problem) -> Reading {
 /// Roughly what sweeping one column costs in one fold, in nanoseconds.
 fn move_cost(problem: &Problem, matrix: &Matrix) -> f64 {
     let layout = problem.layout();
-    let sweeps = if Family::of(problem) == Family::Quadratic { layout.class_count } else { 1 };
-    let lines = sweeps * layout.line_count() / layout.splits.len().max(1) + matrix.height / 2;
-    (lines * matrix.column_count()) as f64 / 2.0
-}
-
-/// Refuses folds that do not fit together, though each of their many parts would.
-fn require_memory(problem: &Problem, matrix: &Matrix, fold_count: usize) -> Result<()> {
-    let layout = problem.layout();
-    let sweeps = if Family::of(problem) == Family::Quadratic { layout.class_count } else { 1 };
-    let held_out = layout.line_count() / layout.splits.len().max(1) + 2;
-    let lines = held_out.saturating_mul(sweeps * matrix.column_count() + layout.class_count);
-    let bytes = (lines + matrix.height).saturating_mul(fold_count * size_of::<Doubles>());
-    memory::require(bytes, "the residuals of every class and fold")
+    let lines = sweep_count(problem) * layout.line_count() / layout.splits.len().max(1);
+    ((lines + matrix.height / 2) * matrix.column_count()) as f64 / 2.0
 }
 
 impl Swept {
@@ -98,7 +86,7 @@ impl Swept {
 impl Evaluator for Swept {
     fn new(problem: &Problem, runtime: &Runtime) -> Result<Self> {
         let matrix = Matrix::new(problem, runtime)?;
-        require_memory(problem, &matrix, problem.layout().splits.len())?;
+        require_memory(problem, matrix.column_count(), problem.layout().splits.len())?;
         let cost = 8.0 * move_cost(problem, &matrix);
         let folds = runtime.map(0..problem.layout().splits.len(), cost, |index| {
             FoldState::new(problem, &matrix, index, runtime)
@@ -174,13 +162,13 @@ impl Evaluator for Swept {
             spare_columns = matrix.column_count() - layout.rows.len();
             matrix = matrix.compressed(layout.rows.len(), runtime)?;
         }
-        require_memory(problem, &matrix, 1)?;
+        let block_bytes = matrix.column_count().min(layout.rows.len()).pow(2) * size_of::<f64>();
+        memory::require(block_bytes.saturating_mul(sweep_count(problem)), "each class's scatter")?;
         let out = Mutex::new(Outputs::new(layout)?);
         let cost = move_cost(problem, &matrix) * (8.0 + matrix.column_count() as f64 / 4.0);
         let entered = runtime.map(0..layout.splits.len(), cost, |index| {
-            let mut fold = FoldState::new(problem, &matrix, index, runtime)?;
+            let (mut fold, entered) = FoldState::whole(problem, &matrix, index, runtime)?;
             fold.add_blank_columns(spare_columns);
-            let entered = fold.add_all(&matrix, runtime)?;
             fold.predict(layout, &mut out.lock().expect("no panic"), runtime.simd());
             Ok(entered)
         })?;

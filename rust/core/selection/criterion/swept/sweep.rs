@@ -5,6 +5,8 @@
 //! `u_j` and `v_j` are what the sweeps so far have made of the vectors' entries. So a candidate
 //! costs one pass over its carried entries. Only the selected rows of `W` are held.
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 
 use super::block::Block;
@@ -90,8 +92,7 @@ impl Sweep {
             if let Some(products) = &products {
                 *lanes::cell_mut(&mut anchors, 1) = lanes::cell(products, column);
             }
-            let gather = |line: &[u32; LANES]| line.map(|at| lanes::cell(values, at as usize));
-            carried.extend(slots.as_chunks().0.iter().map(|line| lanes::Line(gather(line))));
+            carried.extend(slots.as_chunks().0.iter().map(|slots| lanes::gather(values, slots)));
             carried.extend_from_slice(&anchors);
             // A class without training rows is never predicted, and must not veto a column.
             *pivot += if training.is_empty() { 1e100 } else { scatter };
@@ -206,27 +207,25 @@ impl Sweep {
         Ok(())
     }
 
+    /// Appends a column's entries of some lines of held-out rows, if it carries any, and the anchors'.
+    pub fn carry(&self, column: usize, lines: Range<usize>, out: &mut Vec<Doubles>) {
+        let Term { rows, anchors, .. } = self.term(column);
+        out.extend_from_slice(rows.get(lines).unwrap_or_default());
+        out.extend_from_slice(anchors);
+    }
+
+    pub fn anchor_lines(&self) -> usize {
+        self.height - self.row_lines
+    }
+
+    /// How many columns without a ridge can be in together, at most.
+    pub fn rank(&self) -> usize {
+        self.training.degrees_of_freedom()
+    }
+
     /// A copy of the part that concerns `columns`, which are all out, or all in.
     pub fn block(
         &self,
-        matrix: &Matrix,
-        (columns, are_in): (&[usize], bool),
-        runtime: &Runtime,
-    ) -> Result<Block> {
-        let mut carried = memory::reserved(columns.len() * self.height, "a group of columns")?;
-        columns.iter().for_each(|&column| carried.extend_from_slice(self.carried(column)));
-        self.block_with(carried, matrix, (columns, are_in), runtime)
-    }
-
-    /// All columns of a sweep that has had no flips, which is of no further use.
-    pub fn take_block(&mut self, matrix: &Matrix, runtime: &Runtime) -> Result<Block> {
-        let (carried, columns) = (std::mem::take(&mut self.carried), 0..matrix.column_count());
-        self.block_with(carried, matrix, (&columns.collect::<Vec<_>>(), false), runtime)
-    }
-
-    fn block_with(
-        &self,
-        carried: Vec<Doubles>,
         matrix: &Matrix,
         (columns, are_in): (&[usize], bool),
         runtime: &Runtime,
@@ -251,8 +250,6 @@ impl Sweep {
         if !are_in {
             self.training.add_triangle(matrix, columns, &mut triangle, runtime)?;
         }
-        let pivots = columns.iter().map(|&column| self.pivots[column]).collect();
-        let Self { height, row_lines, .. } = *self;
-        Ok(Block { carried, height, row_lines, triangle, width, pivots, weights: Vec::new() })
+        Ok(Block::new(triangle, columns.iter().map(|&column| self.pivots[column]).collect()))
     }
 }

@@ -59,6 +59,12 @@ impl Training {
         self.lines.is_empty()
     }
 
+    /// Unbounded if there are no rows, as such a class vetoes no column.
+    pub fn degrees_of_freedom(&self) -> usize {
+        let free = self.groups.iter().map(|group| (group.size as usize).saturating_sub(1));
+        if self.is_empty() { usize::MAX } else { free.sum() }
+    }
+
     /// Writes each group's mean of a column, and returns the column's scatter about them.
     #[inline(always)]
     pub fn summarise<S: Simd>(&self, simd: S, column: &[Doubles], means: &mut [Doubles]) -> f64 {
