@@ -213,6 +213,19 @@ def test_a_search_starts_from_the_initial_features(method):
     assert search(landscape(0), 6, search=method, initial_features=[1, 3]).asked_[0] == {1, 3}
 
 
+def test_a_fit_interrupted_while_it_shortlists_keeps_the_best_so_far():
+    selector = selection.WrapperSelector()
+
+    def score(subset):
+        if len(subset) == 3:
+            raise KeyboardInterrupt
+        return sum(subset)
+
+    with pytest.raises(KeyboardInterrupt):
+        search(score, 9, selector, search=selection.Bagged(shortlist=2))
+    assert chosen(selector) == {7, 8}
+
+
 @every_search
 @pytest.mark.parametrize("calls", [1, 12])
 def test_an_interrupted_fit_keeps_the_best_so_far(method, calls):

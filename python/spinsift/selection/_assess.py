@@ -263,7 +263,7 @@ def _supports(folds: list[Fold], table: Table) -> tuple[NDArray[np.bool_], Any]:
     origins: Any = dict.fromkeys(origin for fold in folds for origin in fold.offered + fold.chosen)
     if any(isinstance(origin, str) for origin in origins):
         given = table.names or range(table.n_columns)
-        names = [origin if isinstance(origin, str) else given[origin] for origin in origins]
+        names: Any = [origin if isinstance(origin, str) else given[origin] for origin in origins]
     else:
         origins, names = range(table.n_columns), table.names
     places = {origin: place for place, origin in enumerate(origins)}

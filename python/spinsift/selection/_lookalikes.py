@@ -67,8 +67,8 @@ def native_twin(
             return QDA(0.0, standardize=False)
     fewest = len(target.values) - 1 if folds is None else min(len(train) for train, _ in folds)
     count = estimator.n_neighbors
-    is_valid = isinstance(count, int | np.integer) and 1 <= count <= fewest
-    return KNN(count, standardize=False) if is_valid else None
+    is_possible = isinstance(count, int | np.integer) and 1 <= count <= fewest
+    return KNN(count, standardize=False) if is_possible else None
 
 
 def is_lookalike(estimator: Any) -> bool:

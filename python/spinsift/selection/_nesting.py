@@ -71,8 +71,8 @@ class Nesting:
 
     def run_fold(self, split: Split) -> Fold:
         """Select and fit on the training rows, and try the result on the test rows."""
-        X, train = self.validation.X, split[0]
-        columns = _Columns(*(take_rows(X, rows) for rows in split), list(range(X.shape[1])))
+        X, (train, test) = self.validation.X, split
+        columns = _Columns(take_rows(X, train), take_rows(X, test), list(range(X.shape[1])))
         places = [at for at, step in enumerate(self.steps) if is_selector(step)]
         first, last = places[0], places[-1]
         for step in self.steps[:first]:
@@ -98,8 +98,8 @@ class Nesting:
         # A user's scorer may look for something in the model that a dummy does not have.
         with contextlib.suppress(AttributeError):
             baseline = self._trial(None, _Columns(columns.train, columns.test, []), split)
-        trials = (self._trial(estimator, part, split) for part in (selected, unselected))
-        return Fold(split[1], columns.origins, chosen, *trials, baseline)
+        on_selected, on_all = (self._trial(estimator, it, split) for it in (selected, unselected))
+        return Fold(test, columns.origins, chosen, on_selected, on_all, baseline)
 
     def _through(self, step: Any, columns: _Columns, train: Rows) -> _Columns:
         """Fit a step on the training rows, and pass all rows through it."""
@@ -145,8 +145,10 @@ class Nesting:
         classes = validation.classes is not None
         target = encode_target(validation.labels(train), table.n_rows, classes=classes)
         groups = None if self.groups is None else self.groups[train]
-        settings = {"estimator": name, "cv": "auto", "scoring": None, "groups": groups}
-        evaluation = plan_evaluation(X, table, target, **settings, smooth=name == "auto")
+        settings: dict[str, Any] = {"estimator": name, "cv": "auto", "scoring": None}
+        evaluation = plan_evaluation(
+            X, table, target, **settings, groups=groups, smooth=name == "auto"
+        )
         if len(evaluation.estimators) == 1:
             return evaluation.estimators[0]
         features = [[column] for column in range(table.n_columns)]

@@ -74,7 +74,10 @@ impl Bagged {
         let start = Subset::new(plan.start());
         let bagging = Bagging { search: self, criterion, plan, start, checkpoint, runtime };
         runtime.expect(self.bags as u64 + 1);
-        let (shortlist, listing) = bagging.shortlist(&mut meter)?;
+        let (shortlist, listing) = match bagging.shortlist(&mut meter)? {
+            (_, Some(outcome)) if outcome.stop == StopReason::Interrupted => return Ok(outcome),
+            (shortlist, outcome) => (shortlist, outcome.map_or(StopReason::Finished, |it| it.stop)),
+        };
         let (bags, filling) = bagging.fill_bags(&shortlist, &mut meter)?;
         let ranking = votes::ranking(&bags, criterion.feature_count());
         // Out of time, the whole ranking on a bag's rows beats its first feature on all rows.

@@ -8,10 +8,10 @@
 use super::piecewise::Piecewise;
 use super::{Bagging, forward_from};
 use crate::Result;
-use crate::selection::search::Goal;
-use crate::selection::search::budget::{Meter, StopReason};
+use crate::selection::search::budget::Meter;
 use crate::selection::search::explorer::Explorer;
 use crate::selection::search::subset::Direction;
+use crate::selection::search::{Goal, Outcome};
 
 const STEPS: usize = 3;
 
@@ -25,14 +25,14 @@ const CHOICE: usize = 4;
 const SHARE: f64 = 0.4;
 
 impl Bagging<'_> {
-    /// The features to offer, in increasing order, and how the search for them ended.
-    pub(super) fn shortlist(&self, meter: &mut Meter) -> Result<(Vec<usize>, StopReason)> {
+    /// The features to offer, in increasing order, and the search that ranked them, if any.
+    pub(super) fn shortlist(&self, meter: &mut Meter) -> Result<(Vec<usize>, Option<Outcome>)> {
         let (search, count) = (self.search, self.criterion.feature_count());
         let mut free = self.start.complement(count);
         let demanded = if let Goal::Size(size) = self.plan.goal { size } else { 0 };
         let length = search.shortlist.max(CHOICE.saturating_mul(demanded));
         if free.len() / 2 <= length || (STEPS * count) as f64 > SHARE * meter.left() as f64 {
-            return Ok((free, StopReason::Finished));
+            return Ok((free, None));
         }
         self.runtime.expect(STEPS as u64);
         let most_rows = search.max_bag_rows.saturating_mul(BAGS_OF_ROWS).min(search.max_rows);
@@ -63,6 +63,6 @@ impl Bagging<'_> {
         free.sort_by_key(|&feature| ranks[feature]);
         free.truncate(length);
         free.sort_unstable();
-        Ok((free, outcome.stop))
+        Ok((free, Some(outcome)))
     }
 }
