@@ -18,7 +18,7 @@ def peak_memory():
     if sys.platform != "linux":
         yield peak
         return
-    gc.collect()
+    gc.collect(1)
     # Freed memory that the allocator keeps would hide the growth.
     ctypes.CDLL(None).malloc_trim(0)
     before, highest, is_over = {}, {}, threading.Event()

@@ -41,6 +41,7 @@ def reading(name, frame, suffix=".csv", **dialect):
                 "polars": lambda: polars.read_csv(path, **in_polars).to_pandas(),
                 "pyarrow": lambda: pyarrow.csv.read_csv(path, **in_arrow).to_pandas(),
             },
+            floor=("memory", lambda: (np.fromfile(path, np.uint8), np.ones(frame.size))),
         )
 
 
@@ -48,7 +49,8 @@ def reading(name, frame, suffix=".csv", **dialect):
 def read():
     """`read_table` on text.
 
-    Every peer makes a pandas DataFrame, and is told the separator and the decimal mark.
+    Every peer makes a pandas DataFrame, and is told the separator and the decimal mark. The floor
+    is reading the file's bytes and filling eight bytes a cell.
     """
     rng = np.random.default_rng(0)
     reading("500 x 30", table(500, 30))
