@@ -87,11 +87,11 @@ fn or_evenly_spread(
 ) -> Result<Candidate> {
     let problem = Problem { site_model: SiteModel::ZeroOrOne, ..problem.clone() };
     candidates.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-    let leading = candidates.iter().take(2 * ROUND);
-    let fit = |start: &Candidate| converge(start, data, &problem);
-    let fitted = problem.runtime.map(leading, exploring_cost(data), fit)?;
-    let even = best_of(&fitted);
-    let even = Candidate { evidence: even.evidence - LN_2, ..even.clone() };
+    let follow = |start: &Candidate| explore(&start.model, start.sites, data, &problem);
+    let explored =
+        problem.runtime.map(candidates.iter().take(ROUND), exploring_cost(data), follow)?;
+    let mut even = converge(best_of(&explored), data, &problem)?;
+    even.evidence -= LN_2;
     Ok(if even.evidence > best.evidence { even } else { best })
 }
 

@@ -7,11 +7,10 @@ use std::ops::RangeInclusive;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
-use libm::log;
+use libm::{exp, log};
 
-use super::dataset::{Chunk, Dataset};
+use super::dataset::{Chunk, Dataset, NATS_PER_UNIT};
 use super::model::Model;
-use super::odds::likelihood_ratio;
 use super::problem::Problem;
 use crate::{Result, memory};
 
@@ -258,9 +257,8 @@ fn rank_words(
             continue;
         }
         let plain = lefts[word / rights.len()] * rights[word % rights.len()];
-        let chance =
-            plain * likelihood_ratio((f64::from(own.surplus + other.surplus) / count) as i32);
-        let expected = total * chance * if mirror == word { 1.0 } else { 2.0 };
+        let surplus = f64::from(own.surplus + other.surplus) / count * NATS_PER_UNIT;
+        let expected = total * plain * exp(surplus) * if mirror == word { 1.0 } else { 2.0 };
         let excess = count - expected;
         if excess > 0.0 && excess * excess > 4.0 * expected {
             let surprise = count * log(count / expected) - excess - log_words;

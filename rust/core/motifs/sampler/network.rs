@@ -202,7 +202,8 @@ fn take_turns<S: Simd>(
         let scores = chain.matrix.score_windows(simd, codes, windows, &mut chain.scores);
         let refractory = &mut chain.refractory[neurons[0]..neurons[1]];
         let spikes = spikes.get_mut(neurons[0] / BLOCK..neurons[1] / BLOCK).unwrap_or_default();
-        let winner = network.neurons.update(simd, scores, scores[current], refractory, spikes);
+        let winner =
+            network.neurons.update(simd, scores, windows, scores[current], refractory, spikes);
         let set = |column, letter, gain| chain.matrix.set(column, letter, gain);
         chain.alignment.place(index, winner.unwrap_or(current), 0, set);
 

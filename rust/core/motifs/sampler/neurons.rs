@@ -42,12 +42,13 @@ impl Neurons {
 
     /// Updates each neuron's refractory effect ζ, and returns the winner if it fires.
     ///
-    /// `spikes` is empty, or receives a bit for each neuron that fires.
+    /// Only the first `windows` scores are real. `spikes` is empty, or receives a bit for each neuron that fires.
     #[inline(always)]
     pub(super) fn update<S: Simd>(
         self,
         simd: S,
         scores: &[i16],
+        windows: usize,
         current_score: i16,
         refractory: &mut [f32],
         spikes: &mut [u64],
@@ -58,6 +59,9 @@ impl Neurons {
         for (block, (scores, refractory)) in blocks.enumerate() {
             let mut fired = 0;
             for first in (0..BLOCK).step_by(2 * lanes) {
+                if block * BLOCK + first >= windows {
+                    break;
+                }
                 let (low, high) = S::i16s::from_slice(simd, &scores[first..][..2 * lanes]).widen();
                 for (at, scores) in [(first, low), (first + lanes, high)] {
                     let gain = self.gain_effect(simd, scores.to_float(), current_score);
