@@ -5,7 +5,6 @@ pub mod alphabet;
 pub mod background;
 pub mod discover;
 pub mod formats;
-mod lanes;
 pub mod log_odds;
 pub mod matrix;
 pub mod sampler;

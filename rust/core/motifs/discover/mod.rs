@@ -7,7 +7,7 @@
 //! | hide copies of earlier sequence | `redundancy` |
 //! | model the sequence without motifs | `dataset`, `composition` |
 //! | propose starting points | `seeds`, `restarts`, `chain` |
-//! | fit each by EM and weigh its evidence | `refine`, `posterior`, `odds`, `tally`, `prior` |
+//! | fit each by EM and weigh its evidence | `refine`, `posterior`, `odds`, `tally`, `prior`, `logs` |
 //! | keep the best | `search` |
 //! | test it | `significance`, `repeats`, `enrichment` |
 //! | call its sites | `sites` |
@@ -16,6 +16,7 @@ mod chain;
 mod composition;
 mod dataset;
 mod enrichment;
+mod logs;
 mod model;
 mod odds;
 mod posterior;

@@ -10,11 +10,12 @@ use fearless_simd_macros::simd;
 
 use super::SiteModel;
 use super::dataset::{Chunk, NATS_PER_UNIT, UNITS_PER_BIT};
+use super::logs::ln;
 use super::model::Model;
 use super::odds::{LogProduct, Overlaps, likelihood_ratio};
 use super::problem::Problem;
+use crate::lanes::set_bits;
 use crate::motifs::alphabet::Strand;
-use crate::motifs::lanes::ln;
 use crate::motifs::matrix::{BLOCK, IMPOSSIBLE, MAX_SCORE, ScoringMatrix, group_len, padded_len};
 use crate::motifs::sequences::push;
 use crate::{Result, Runtime, memory};
@@ -196,24 +197,16 @@ fn score_chunk<S: Simd>(
             if (block - start) % PIECE == PIECE - BLOCK {
                 runtime.check()?;
             }
-            let mut bits = reaching(simd, scores, block..offsets.end, cutoff as i16);
-            while bits != 0 {
-                let offset = block + bits.trailing_zeros() as usize;
-                let [forward, reverse] = scores.map(|scores| scores[offset]);
-                let hit = |strand, score| {
-                    let (sequence, start) = (sequence as u32, (offset - start) as u32);
-                    Hit { sequence, start, strand, score, probability: 0.0 }
-                };
-                let [forward, reverse] =
-                    [hit(Strand::Forward, forward), hit(Strand::Reverse, reverse)];
-                let is_reverse = reverse.score > forward.score;
-                let better = std::hint::select_unpredictable(is_reverse, reverse, forward);
-                push(&mut scratch.hits, better, "the candidate sites")?;
-                if strands == 2 && i32::from(forward.score.min(reverse.score)) >= cutoff {
-                    let other = if is_reverse { forward } else { reverse };
-                    push(&mut scratch.hits, other, "the candidate sites")?;
+            for bit in set_bits(reaching(simd, scores, block..offsets.end, cutoff as i16)) {
+                let (sequence, start) = (sequence as u32, (block + bit - start) as u32);
+                let hit = |strand, score| Hit { sequence, start, strand, score, probability: 0.0 };
+                let [forward, reverse] = scores.map(|scores| scores[block + bit]);
+                let order = [Strand::Forward, Strand::Reverse, Strand::Forward];
+                let [better, worse] = [0, 1].map(|at| order[at + usize::from(reverse > forward)]);
+                push(&mut scratch.hits, hit(better, forward.max(reverse)), "the sites")?;
+                if strands == 2 && i32::from(forward.min(reverse)) >= cutoff {
+                    push(&mut scratch.hits, hit(worse, forward.min(reverse)), "the sites")?;
                 }
-                bits &= bits - 1;
             }
         }
         let hits = &mut scratch.hits[first..];

@@ -14,8 +14,8 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use libm::{lgamma, log};
 
+use super::logs::{exp_of_negative, ln};
 use crate::motifs::alphabet::Alphabet;
-use crate::motifs::lanes::{exp_of_negative, ln};
 
 /// The most letters in an alphabet, and the most lanes in a vector.
 const LETTERS: usize = 20;
@@ -189,7 +189,7 @@ fn mix<S: Simd>(
     }
     let mut sums = [S::f32s::splat(simd, 0.0); LETTERS + 1];
     for component in members {
-        let share = exp_of_negative(simd, logs[component] - best) * weights[component];
+        let share = exp_of_negative::<S>(logs[component] - best) * weights[component];
         sums[0] += share;
         for (sum, &mean) in sums[1..].iter_mut().zip(&means[component][..size]) {
             *sum += share * mean;
@@ -303,7 +303,7 @@ fn softmax<S: Simd>(simd: S, logs: &mut [S::f32s]) -> S::f32s {
         best = best.max(log);
     }
     for log in &mut *logs {
-        *log = exp_of_negative(simd, *log - best);
+        *log = exp_of_negative::<S>(*log - best);
         total += *log;
     }
     let scale = S::f32s::splat(simd, 1.0) / total;

@@ -165,10 +165,10 @@ fn follow_restarts(
         if is_clear { 0 } else { arena.letters_a_piece() / 2 }.clamp(FEWEST_SWEEPS, MOST_SWEEPS);
     let cost = sweeps as f64 * sweep_cost + 1e5;
     let affordable = if arena.is_whole { (BUDGET / cost) as usize / ROUND } else { 1 };
+    let rounds = affordable.min(3 + data.letters() / LETTERS_A_ROUND).clamp(1, MOST_ROUNDS);
     // Restarts run faster in step, and give the same results however they are grouped.
     let together = ROUND >> problem.runtime.threads_for(ROUND as f64 * cost).min(ROUND).ilog2();
     let mut history = Vec::new();
-    let rounds = affordable.min(3 + data.letters() / LETTERS_A_ROUND).clamp(1, MOST_ROUNDS);
     for round in 0..rounds {
         let follow = |first: usize| {
             let starts = arena.run(first..first + together, &landscapes, sweeps, seed, problem)?;

@@ -161,7 +161,8 @@ impl<'a> Session<'a> {
         data.set_null(&null, runtime)?;
         let problem = Problem::new(data.alphabet(), options, &null.frequencies, runtime);
         let kept = evaluate(&best.model, &data, &problem)?.evidence;
-        let is_owed = kept < f64::min(KEPT_SHARE * best.evidence, best.evidence - NOTABLE_LOSS);
+        let whole = evaluate(&best.model, &self.unexplained, &self.problem())?.evidence;
+        let is_owed = kept < f64::min(KEPT_SHARE * whole, whole - NOTABLE_LOSS);
         if is_owed {
             (self.unexplained, self.control, self.null) = (data, control, null);
         }

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Dynamics;
 use super::winner::Winner;
-use crate::motifs::lanes::exp2;
+use crate::lanes::exp2;
 use crate::motifs::matrix::{BLOCK, MAX_SCORE};
 
 /// Beyond this exponent an output is 0 or 1 to nine places. Stopping there avoids subnormals.
@@ -99,6 +99,6 @@ impl Neurons {
     #[inline(always)]
     fn output<S: Simd>(self, simd: S, state: S::f32s) -> S::f32s {
         let exponent = (state * self.steepness).max(-SATURATION).min(SATURATION);
-        S::f32s::splat(simd, 1.0) / (exp2(simd, exponent) + 1.0)
+        S::f32s::splat(simd, 1.0) / (exp2(exponent) + 1.0)
     }
 }

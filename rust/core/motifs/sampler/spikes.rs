@@ -3,6 +3,7 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
+use crate::lanes::set_bits;
 use crate::motifs::matrix::BLOCK;
 use crate::{Result, Runtime, ensure, memory};
 
@@ -148,16 +149,14 @@ impl Spikes {
 fn block_intervals<'a>(sweeps: impl Iterator<Item = &'a u64>) -> [(f64, Intervals); BLOCK] {
     let mut neurons = [(0.0, Intervals::default()); BLOCK];
     let mut last_spikes = [0; BLOCK];
-    for (sweep, &(mut bits)) in sweeps.enumerate() {
-        while bits != 0 {
-            let neuron = bits.trailing_zeros() as usize;
+    for (sweep, &bits) in sweeps.enumerate() {
+        for neuron in set_bits(bits) {
             let (spikes, intervals) = &mut neurons[neuron];
             if *spikes > 0.0 {
                 intervals.push((sweep - last_spikes[neuron]) as f64);
             }
             *spikes += 1.0;
             last_spikes[neuron] = sweep;
-            bits &= bits - 1;
         }
     }
     neurons
