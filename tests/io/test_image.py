@@ -179,14 +179,15 @@ def test_netpbm_files_keep_their_tone(tmp_path, content, expected):
     assert read_image(tmp_path / "image.pgm.gz").tolist() == [expected]
 
 
-def write_integers(path, values):
-    """Write a row of greys as a TIFF of their own type, which Pillow cannot."""
-    tags = TiffImagePlugin.ImageFileDirectory_v2()
-    tags.update({256: len(values), 257: 1, 258: 8 * values.itemsize, 262: 1, 273: 0})
-    tags[339] = 2 if values.dtype.kind == "i" else 1
+def write_samples(path, values):
+    """Write a row of greys as a compressed TIFF of their own type and byte order."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"MM" if ">" in values.dtype.str else b"II")
+    strip = zlib.compress(values.tobytes())
+    tags.update({256: len(values), 257: 1, 258: 8 * values.itemsize, 259: 8, 262: 1, 273: 0})
+    tags.update({279: len(strip), 339: "uif".index(values.dtype.kind) + 1})
     with path.open("wb") as file:
         tags.save(file)
-        file.write(values.tobytes())
+        file.write(strip)
 
 
 @pytest.mark.parametrize(
@@ -197,12 +198,15 @@ def write_integers(path, values):
         ([-(2**15), 0, 2**15 - 1], "<i2", [0, 32768, 65535]),
         ([-(2**31), 0, 2**31 - 1], "<i4", [0, 32768, 65535]),
         ([0, 2**30, 2**31 - 1], "<i4", [0, 32768, 65535]),
+        ([-(2**15), 0, 2**15 - 1], ">i2", [0, 32768, 65535]),
+        ([-(2**31), 0, 2**31 - 1], ">i4", [0, 32768, 65535]),
+        ([0, 0.25, 1], ">f4", [0, 16384, 65535]),
         ([0, 128, 255], "<i2", [0, 128, 255]),
         ([0, 128, 65535], "<u4", [0, 128, 65535]),
     ],
 )
-def test_a_tiff_of_wide_or_signed_integers_keeps_its_tone(tmp_path, values, dtype, expected):
-    write_integers(path := tmp_path / "deep.tif", np.array(values, dtype))
+def test_a_tiff_of_wide_or_signed_samples_keeps_its_tone(tmp_path, values, dtype, expected):
+    write_samples(path := tmp_path / "deep.tif", np.array(values, dtype))
     assert read_image(path).tolist() == [expected]
     for page in (Image.open(path), *read_pages(path)):
         np.testing.assert_array_equal(
@@ -211,7 +215,7 @@ def test_a_tiff_of_wide_or_signed_integers_keeps_its_tone(tmp_path, values, dtyp
 
 
 def test_a_sliver_of_a_wide_range_is_not_read_as_flat(tmp_path):
-    write_integers(path := tmp_path / "deep.tif", np.array([0, 2**20 - 1], "<u4"))
+    write_samples(path := tmp_path / "deep.tif", np.array([0, 2**20 - 1], "<u4"))
     with pytest.raises(ValueError, match="holds 1048575"):
         read_image(path)
     assert np.asarray(dither(Image.open(path), input_levels=2**20)).tolist() == [[False, True]]
@@ -348,7 +352,7 @@ COLORS = [(32, 32, 32), (200, 200, 192), (144, 24, 24)]
         ("name,r,g,b,code\nblack,32,32,32,0\nwhite,200,200,192,1\nred,144,24,24,3\n", [0, 1, 3]),
         ("code;B;G;R\n0;32;32;32\n1;192;200;200.0\n3;24;24;144", [0, 1, 3]),
         ("#202020;#000\n#c8c8c0;#fff\n#901818;#f00", ["black", "white", "red"]),
-        ("GIMP Palette\nName: 3\n#\n 32 32 32\tInk 1\n200 200 192 facade\n144 24 24\n", None),
+        ("GIMP Palette \nName: 3\n#\n 32 32 32\tInk 1\n200 200 192 facade\n144 24 24\n", None),
         ('{"colors": ["#202020", [200, 200, 192], "#901818"], "codes": [0, 1, 3]}', [0, 1, 3]),
     ],
 )

@@ -27,6 +27,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_NATIVE_LAYOUTS = {"I;16BS": "I;16NS", "I;32BS": "I;32NS", "F;32BF": "F;32NF"}
 _GREY_MODES = ("1", "L", "LA", "La")
 _MAPPED_MODES = ("L", "I;16", "RGBA")  # which Pillow can lay over a buffer
 _STRIP_PIXELS = 1 << 16
@@ -40,6 +41,7 @@ def settle(image: Image.Image) -> Image.Image:
     if not (image.format or image.info):
         return image
     _scale_key(image)
+    _mend_byte_order(image)
     sideways = _orientation(image) in (5, 6, 7, 8)
     _load(image, sideways)
     settled, dpi = _widened(image), _stated_dpi(image)
@@ -119,6 +121,13 @@ def _scale_key(image: Any) -> None:
             image.info["transparency"] = key * step
         elif layout == "RGB;16B":
             image.info["transparency"] = tuple(channel >> 8 for channel in key)
+
+
+def _mend_byte_order(image: Any) -> None:
+    """libtiff gives samples in this machine's order, and Pillow would swap these once more."""
+    if image.format == "TIFF" and image.tile and image.tile[0].codec_name == "libtiff":
+        layout, *rest = image.tile[0].args
+        image.tile[0] = image.tile[0]._replace(args=(_NATIVE_LAYOUTS.get(layout, layout), *rest))
 
 
 def _sample_type(image: Image.Image) -> dict[Any, Any]:

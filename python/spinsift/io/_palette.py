@@ -49,7 +49,7 @@ def read_palette(path: StrPath) -> Palette:
                 return Palette(content.get("colors", ()), content.get("codes"))
             return Palette(content)
         lines = text.splitlines()
-        if lines[:1] == ["GIMP Palette"]:
+        if text.startswith("GIMP Palette"):
             return _from_gimp(lines)
         return _from_lines(_in_column_order(lines))
     except (ValueError, TypeError, RecursionError, csv.Error) as error:
