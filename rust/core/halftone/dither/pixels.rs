@@ -6,7 +6,7 @@ use fearless_simd::{i32x8, prelude::*, u8x16, u16x16};
 use fearless_simd_macros::simd;
 
 use super::inks::{LUMA, luma};
-use super::vectors::{LANES, Lanes, has_byte_shuffle, rgb_channels};
+use super::vectors::{LANES, Lanes, each_window, has_byte_shuffle, rgb_channels};
 use crate::{Result, ensure};
 
 /// The longest side, and the most pixels, of an image to dither.
@@ -98,7 +98,8 @@ pub(super) fn separate<S: Simd>(
         Pixels::Grey(all) => deal(&all[pixels], channels, |grey| [grey; 3]),
         Pixels::Grey16(all) => deal(&all[pixels], channels, |grey| [(grey >> 8) as u8; 3]),
         Pixels::Rgb(all) if has_byte_shuffle(simd) && pixels.len() >= LANES => {
-            for first in windows(pixels.len()) {
+            for first in (0..pixels.len()).step_by(LANES) {
+                let first = first.min(pixels.len() - LANES);
                 let values = rgb_channels(simd, &all[pixels.start + first..]);
                 for channel in 0..3 {
                     values[channel].store_slice(&mut channels[channel][first..][..LANES]);
@@ -121,12 +122,12 @@ pub(super) fn convert<A: Copy, B>(pixels: &[A], values: &mut [B], value_of: impl
 #[simd]
 pub(super) fn lumas<S: Simd>(simd: S, image: Pixels, pixels: Range<usize>, greys: &mut [u8]) {
     match image {
-        Pixels::Rgb(all) if has_byte_shuffle(simd) && pixels.len() >= LANES => {
-            for first in windows(pixels.len()) {
-                let values = luma_of_lanes(simd, rgb_channels(simd, &all[pixels.start + first..]));
-                values.store_slice(&mut greys[first..][..LANES]);
-            }
-        }
+        Pixels::Rgb(all) if has_byte_shuffle(simd) => each_window::<_, _, LANES>(
+            &all[pixels],
+            greys,
+            #[inline(always)]
+            |pixels| luma_of_lanes(simd, rgb_channels(simd, pixels)).to_array(),
+        ),
         Pixels::Rgb(all) => convert(&all[pixels], greys, luma),
         Pixels::Rgba(all, under) => convert(&all[pixels], greys, |top| luma(over(top, under))),
         Pixels::Grey(_) | Pixels::Grey16(_) => unreachable!("these have no colour"),
@@ -145,12 +146,6 @@ fn luma_of_lanes<S: Simd>(simd: S, [red, green, blue]: [Lanes<S>; 3]) -> u8x16<S
     let greys = ((low + 0x8000) >> 16).saturating_narrow((high + 0x8000) >> 16);
     let (low, high) = greys.bitcast::<u16x16<S>>().split();
     low.relaxed_narrow(high)
-}
-
-/// The starts of vectors that cover this many pixels. The last overlaps the one before.
-#[inline(always)]
-fn windows(length: usize) -> impl Iterator<Item = usize> {
-    (0..length).step_by(LANES).map(move |first| first.min(length - LANES))
 }
 
 /// A translucent colour laid over another, rounded as Pillow's `paste` rounds it.

@@ -30,13 +30,13 @@ pub fn diffuse<const C: usize>(
     mut canvas: Canvas,
     runtime: &Runtime,
 ) -> Result<()> {
-    let Canvas { width, inks, .. } = canvas;
+    let inks = canvas.inks;
     let mut quantiser = quantiser.clone();
     dispatch!(runtime.simd(), simd => {
-        let mut segments = Segments::new(simd, weights, serpentine, width)?;
+        let mut segments = Segments::new(simd, weights, serpentine, &canvas, runtime)?;
         canvas.each_row(runtime, #[inline(always)] |row, output| {
-            segments.read(simd, source, row);
-            segments.scan(simd, &mut quantiser, row, runtime)?;
+            segments.read(simd, source, row)?;
+            segments.scan(simd, &mut quantiser, row)?;
             inks.write(simd, segments.chosen(simd), output);
             Ok(())
         })
@@ -46,6 +46,7 @@ pub fn diffuse<const C: usize>(
 /// A row in which lane k of step j is column k × `length` + j.
 struct Segments<'a, S: Simd, const C: usize> {
     weights: &'a Weights,
+    runtime: &'a Runtime,
     serpentine: bool,
     width: usize,
     length: usize,
@@ -63,25 +64,34 @@ struct Segments<'a, S: Simd, const C: usize> {
 
 impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
     #[inline(always)]
-    fn new(simd: S, weights: &'a Weights, serpentine: bool, width: usize) -> Result<Self> {
-        let (zero, length) = (Lanes::splat(simd, 0), width.div_ceil(LANES).next_multiple_of(BLOCK));
-        let rows = (weights.depth() + 1).next_power_of_two();
+    fn new(
+        simd: S,
+        weights: &'a Weights,
+        serpentine: bool,
+        canvas: &Canvas,
+        runtime: &'a Runtime,
+    ) -> Result<Self> {
+        let (zero, width) = (Lanes::splat(simd, 0), canvas.width);
+        // An odd number of runs spreads long segments over the cache's sets.
+        let length = (width.div_ceil(LANES * BLOCK) | usize::from(width > MAX_READ)) * BLOCK;
+        let rows = canvas.height.min(weights.depth() + 1).next_power_of_two();
         Ok(Self {
             weights,
+            runtime,
             serpentine,
             width,
             length,
             runs: memory::zeroed(C * LANES * length / BLOCK, "a row")?,
-            values: memory::filled([zero; C], length, "a row")?,
-            indexes: memory::filled(zero, length, "a row")?,
-            errors: memory::filled([zero; C], rows * (length + 2 * MAX_REACH), "rows of errors")?,
+            values: filled([zero; C], length, runtime)?,
+            indexes: filled(zero, length, runtime)?,
+            errors: filled([zero; C], rows * (length + 2 * MAX_REACH), runtime)?,
             row_mask: rows - 1,
             taps: Vec::with_capacity(weights.shares.len()),
         })
     }
 
     #[inline(always)]
-    fn read(&mut self, simd: S, source: &impl Source<C>, row: usize) {
+    fn read(&mut self, simd: S, source: &impl Source<C>, row: usize) -> Result<()> {
         let stride = self.length / BLOCK;
         for start in (0..self.width).step_by(MAX_READ) {
             let mut rest = self.runs.as_flattened_mut();
@@ -90,6 +100,9 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
             });
             let first = row * self.width + start;
             source.read(simd, first..first + MAX_READ.min(self.width - start), channels);
+            if start > 0 && start % (CHECK * LANES) == 0 {
+                self.runtime.check()?;
+            }
         }
         for (run, steps) in self.values.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
             for (channel, runs) in (0..C).map(|at| (at, &self.runs[at * LANES * stride..])) {
@@ -98,6 +111,7 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
                 }
             }
         }
+        Ok(())
     }
 
     /// The indexes of the row's inks, in the order of its columns.
@@ -109,7 +123,7 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
         &self.runs.as_flattened()[..self.width]
     }
 
-    /// Where a row's errors begin. The rows above the image have only zeros.
+    /// Where a row's errors begin.
     #[inline(always)]
     fn start_of(&self, row: usize) -> usize {
         (row & self.row_mask) * (self.length + 2 * MAX_REACH) + MAX_REACH
@@ -121,24 +135,18 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
     }
 
     #[simd]
-    fn scan(
-        &mut self,
-        simd: S,
-        quantiser: &mut impl Quantiser<C>,
-        row: usize,
-        runtime: &Runtime,
-    ) -> Result<()> {
+    fn scan(&mut self, simd: S, quantiser: &mut impl Quantiser<C>, row: usize) -> Result<()> {
         self.taps.clear();
         for share in self.weights.shares.iter().rev() {
-            if (share.down, share.right) != (0, 1) {
-                let origin = row.wrapping_sub(share.down);
+            if share.down <= row && (share.down, share.right) != (0, 1) {
+                let origin = row - share.down;
                 let back = share.right * self.direction_of(origin);
                 let first = self.start_of(origin).wrapping_add_signed(-back);
                 self.taps.push((first, Lanes::splat(simd, share.numerator)));
             }
         }
         for pass in 0..self.width.div_ceil(self.length) {
-            let has_met = self.pass(simd, quantiser, row, pass > 0, runtime)?;
+            let has_met = self.pass(simd, quantiser, row, pass > 0)?;
             self.fill_margins(row);
             if has_met {
                 break;
@@ -155,7 +163,6 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
         quantiser: &mut impl Quantiser<C>,
         row: usize,
         is_repeat: bool,
-        runtime: &Runtime,
     ) -> Result<bool> {
         let zero = Lanes::splat(simd, 0);
         let (next, reciprocal) = (zero + self.weights.next, zero + self.weights.reciprocal);
@@ -193,7 +200,7 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
                 return Ok(true);
             }
             if count % CHECK == 0 {
-                runtime.check()?;
+                self.runtime.check()?;
             }
             step = step.wrapping_add_signed(direction);
         }
@@ -210,4 +217,15 @@ impl<'a, S: Simd, const C: usize> Segments<'a, S, C> {
             errors[length * C + margin + at] = errors[margin + at].shift_elements_left::<1>(0);
         }
     }
+}
+
+/// `memory::filled` that can be stopped, as the longest rows take a second to touch.
+fn filled<T: Copy>(value: T, length: usize, runtime: &Runtime) -> Result<Vec<T>> {
+    let mut values = memory::reserved(length, "rows of errors")?;
+    while values.len() + CHECK < length {
+        values.resize(values.len() + CHECK, value);
+        runtime.check()?;
+    }
+    values.resize(length, value);
+    Ok(values)
 }

@@ -14,6 +14,7 @@ use fearless_simd_macros::simd;
 
 use super::inks::MAX_INKS;
 use super::vectors::{LANES, Lanes, Wide};
+use crate::lanes::set_bits;
 
 /// Bits of each channel that choose a cell.
 const CELL_BITS: u32 = 5;
@@ -72,7 +73,7 @@ impl List {
 }
 
 /// The pixels of one search, and what its stages find for each.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[repr(C, align(64))]
 struct Batch {
     /// The indexes take the place of the first channel.
@@ -126,13 +127,7 @@ impl Shortlists {
             whole: List(0),
             parents: vec![List(0); CELLS / 8],
             cells: vec![List(0); CELLS],
-            batch: Box::new(Batch {
-                values: [[[0; _]; _]; _],
-                points: [[[0; _]; _]; _],
-                cells: [[0; _]; _],
-                lists: [[0; _]; _],
-                scores: [[[0; _]; _]; _],
-            }),
+            batch: Box::default(),
         };
         lists.whole = lists.add(&(0..=u8::MAX).take(colours.len()).collect::<Vec<_>>());
         lists
@@ -275,14 +270,4 @@ fn least_of_each<S: Simd>(simd: S, pixels: &[[u32; LANES / 2]; LANES]) -> Lanes<
         }
     }
     (scores[0] & 255).relaxed_narrow(scores[1] & 255).bitcast()
-}
-
-/// The lanes of a mask's bits.
-#[inline(always)]
-fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize % LANES);
-        bits &= bits.wrapping_sub(1);
-        lane
-    })
 }
