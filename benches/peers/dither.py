@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import zlib
 from functools import cache, partial
 from pathlib import Path
 from unittest import mock
@@ -22,6 +23,7 @@ SHAPES = {
     "758 x 1024": (1024, 758),
     "3 Mpx": (1500, 2050),
     "24 Mpx": (4000, 6000),
+    "8 x 50,000": (50_000, 8),
     "30 x 50,000": (50_000, 30),
     "400,000 x 3": (3, 400_000),
 }
@@ -84,14 +86,15 @@ def opencv():
 def each_size(name, options, peers, *sizes, mode="L"):
     for size in sizes:
         image = photograph(size, mode)
-        is_shared = image.size > 10**6 and not options.get("serpentine")
+        is_shared = image.size > 2 * 10**6 and not options.get("serpentine")
         compare(f"{name}, {size}", ours(image, **options), peers(image), threads=is_shared)
 
 
 @case("halftone.dither")
 def floyd_steinberg():
     """Floyd-Steinberg to black and white"""
-    each_size("array", {}, pillow, "64²", "512²", "24 Mpx", "30 x 50,000", "400,000 x 3")
+    each_size("array", {}, pillow, "64²", "512²", "24 Mpx")
+    each_size("array", {}, pillow, "8 x 50,000", "30 x 50,000", "400,000 x 3")
     with mock.patch.dict(os.environ, SPINSIFT_SIMD="baseline"):
         each_size("baseline SIMD", {}, pillow, "512²")
 
@@ -146,6 +149,10 @@ def palettes():
         each(f"7 colours, {name}", {"palette": "acep7-pure", **options}, peers, "758 x 1024")
 
 
+def copied(image):
+    return Image.frombytes("1", image.size, image.tobytes(), "raw", "1;8")
+
+
 def on_white(image):
     layer, canvas = image.convert("RGBA"), Image.new("RGB", image.size, "white")
     canvas.paste(layer, mask=layer)
@@ -184,7 +191,8 @@ def pillow_images():
     for size in ("64²", "512²", "24 Mpx"):
         grey = photograph(size)
         image = Image.fromarray(grey).copy()
-        compare(f"L, {size}", ours(image), pillow(grey), threads=size == "24 Mpx")
+        floor = ("copying in and out", partial(copied, image)) if size == "64²" else None
+        compare(f"L, {size}", ours(image), pillow(grey), threads=size == "24 Mpx", floor=floor)
     grey, rgb = (Image.fromarray(photograph("3 Mpx", mode)).copy() for mode in ("L", "RGB"))
     for image, prepared in [
         (rgb, lambda image: image),
@@ -247,7 +255,10 @@ def writing():
             peers = {"Pillow": partial(theirs.save, path, **options)}
             if flags is not None:
                 peers["OpenCV"] = partial(cv2.imwrite, path, image, flags)
-            compare(name, lambda _, i=image, p=path: write_image(i, p), peers, threads=False)
+            encode = partial(theirs.save, path, compress_type=zlib.Z_RLE)
+            floor = ("Pillow's encoder", encode) if image is grey else None
+            write = partial(write_image, image, path)
+            compare(name, lambda _, write=write: write(), peers, threads=False, floor=floor)
 
 
 @case("io.read_image", "io.read_pages")
