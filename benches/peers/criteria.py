@@ -105,7 +105,7 @@ def tall_candidate():
         compare(f"to {count}, {label}, {size(X)}", ours, peers, per=ours(2).n_evaluations_)
 
 
-def one_subset(name, X, y, ours, theirs, scoring=None):
+def one_subset(name, X, y, ours, theirs, scoring=None, floor=None):
     scoring = scoring or ("r2" if isinstance(ours, Linear) else "accuracy")
     options = {"cv": FOLDS, "scoring": scoring}
     compare(
@@ -114,6 +114,7 @@ def one_subset(name, X, y, ours, theirs, scoring=None):
             X, y, range(X.shape[1]), estimator=ours, n_jobs=n_jobs, **options
         ),
         {"scikit-learn": lambda: cross_val_score(theirs, X, y, error_score="raise", **options)},
+        floor=floor,
     )
 
 
@@ -130,11 +131,13 @@ def subsets():
         ((40_000, 4), ["5nn", "qda", "linear"]),
         ((30_000, 150), ["lda", "qda"]),
         ((5000, 200), ["1nn"]),
-        ((100, 20_000), ["1nn"]),
     ]:
         X, y = classes(*shape)
         for label in labels:
             one_subset(f"{label}, {size(X)}", X, y, *TWINS[label])
+    X, y = classes(100, 20_000)
+    floor = "the columns' scales in NumPy", functools.partial(X.std, axis=0)
+    one_subset(f"1nn, {size(X)}", X, y, *TWINS["1nn"], floor=floor)
     one_subset(f"lda with a ridge, {size(X)}", X, y, LDA(1.0), LinearDiscriminantAnalysis())
     one_subset(f"linear with a ridge, {size(X)}", X, y, Linear(1.0), Ridge())
 

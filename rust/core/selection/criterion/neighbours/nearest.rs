@@ -5,6 +5,8 @@
 
 use fearless_simd::dispatch;
 
+use super::Neighbours;
+use super::blocks::{Block, blank_predictions, blocks, collect};
 use super::euclidean::{Euclidean, neighbour_count, reading};
 use super::products::{self, Products};
 use super::screened::Screened;
@@ -12,7 +14,6 @@ use super::search::Search;
 use super::space::{Space, Step, steps_from_empty};
 use super::sparse::Sparse;
 use super::tree::{MOST_COLUMNS, Tree};
-use super::{Block, Neighbours, blank_predictions, blocks, collect};
 use crate::selection::criterion::Score;
 use crate::selection::criterion::lanes::{self, Doubles, LANES};
 use crate::selection::criterion::layout::Layout;

@@ -6,6 +6,7 @@ use fearless_simd::{f64x8, mask64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::space::Ballot;
+use crate::lanes::set_bits;
 use crate::selection::criterion::lanes::{Doubles, indicator, splat};
 
 /// Distances that differ by less than this share are tied: 0.3 - 0.2 is not quite 0.2 - 0.1.
@@ -160,11 +161,8 @@ pub fn majority_vote<S: Simd>(
     for class in pairs.classes() {
         let references = pairs.references[class.clone()].chunks(64);
         for (distances, references) in ballot.distances[class].chunks(64).zip(references) {
-            let mut found = lines_within(simd, distances, references, &terms, bound);
-            while found != 0 {
-                let offset = found.trailing_zeros() as usize;
+            for offset in set_bits(lines_within(simd, distances, references, &terms, bound)) {
                 near.push(terms.added_to(distances[offset].load(simd), references[offset]));
-                found &= found - 1;
             }
         }
         ends.push(near.len());

@@ -21,7 +21,7 @@ const SINGULAR: f64 = 1e-8;
 const ROUNDING: f64 = 1e-14;
 
 /// Lines of a group of columns that are flipped at a time, so that they stay in the cache.
-const CACHED_LINES: usize = 4096;
+const CACHED_LINES: usize = 8192;
 
 pub struct FoldState {
     /// Its place in the layout.
@@ -280,12 +280,17 @@ impl FoldState {
         let anchor_lines = self.sweeps[0].anchor_lines();
         let cached = CACHED_LINES / (blocks.len() * columns.len()).max(1);
         let step = cached.max(16 * anchor_lines).next_multiple_of(8) - anchor_lines;
+        let mut gathered = Vec::new();
         for (turn, start) in (0..forms.height).step_by(step).enumerate() {
             lanes::check_now_and_then(turn, step * blocks.len() * columns.len(), runtime)?;
             let lines = start..forms.height.min(start + step);
+            gathered.clear();
+            columns.iter().for_each(|&column| gather(column, lines.clone(), &mut gathered));
             for (block, sweep) in blocks.iter_mut().zip(&self.sweeps) {
                 let carry = |index: usize, out: &mut Vec<Doubles>| {
-                    gather(columns[index], lines.clone(), out);
+                    out.extend_from_slice(
+                        gathered.chunks(lines.len()).nth(index).unwrap_or_default(),
+                    );
                     sweep.carry(columns[index], lines.clone(), out);
                 };
                 block.substitute((lines.len(), anchor_lines), carry, runtime)?;

@@ -61,6 +61,8 @@ pub struct Sweep {
     /// The diagonal of the swept matrix: positive for a column that is out, negative if it is in.
     pivots: Vec<f64>,
     members: Vec<Member>,
+    /// For each column, each group's mean.
+    means: Vec<f64>,
     /// Rows of `W` itself, without the ridge; empty until needed.
     scatter_rows: Vec<Vec<Doubles>>,
 }
@@ -82,6 +84,7 @@ impl Sweep {
         let height = row_lines + anchors.len();
         let mut carried = memory::reserved(height * matrix.column_count(), "the residuals")?;
         let mut pivots = matrix.ridges.clone();
+        let mut means = memory::reserved(pivots.len() * training.group_count(), "the means")?;
         let products =
             target.map(|target| training.products(target, matrix, runtime)).transpose()?;
         for (column, (pivot, total)) in pivots.iter_mut().zip(scatters).enumerate() {
@@ -89,6 +92,7 @@ impl Sweep {
             let values = matrix.column(column);
             let scatter =
                 dispatch!(runtime.simd(), simd => training.summarise(simd, values, &mut anchors));
+            means.extend((0..training.group_count()).map(|group| lanes::cell(&anchors, group)));
             if let Some(products) = &products {
                 *lanes::cell_mut(&mut anchors, 1) = lanes::cell(products, column);
             }
@@ -99,7 +103,16 @@ impl Sweep {
             *total += scatter;
         }
         let scatter_rows = vec![Vec::new(); matrix.column_count()];
-        Ok(Self { training, carried, row_lines, height, pivots, members: Vec::new(), scatter_rows })
+        Ok(Self {
+            training,
+            carried,
+            row_lines,
+            height,
+            pivots,
+            members: Vec::new(),
+            means,
+            scatter_rows,
+        })
     }
 
     #[inline(always)]
@@ -248,7 +261,7 @@ impl Sweep {
             }
         }
         if !are_in {
-            self.training.add_triangle(matrix, columns, &mut triangle, runtime)?;
+            self.training.add_triangle((matrix, &self.means), columns, &mut triangle, runtime)?;
         }
         Ok(Block::new(triangle, columns.iter().map(|&column| self.pivots[column]).collect()))
     }

@@ -80,14 +80,6 @@ impl Training {
         scatter.reduce_sum()
     }
 
-    /// Each group's mean of a column.
-    #[inline(always)]
-    fn extend_means<S: Simd>(&self, simd: S, column: &[Doubles], means: &mut Vec<f64>) {
-        for group in &self.groups {
-            means.push(group.mean(simd, column));
-        }
-    }
-
     /// Writes `lines` of a column less its groups' means, times how often each position trains.
     #[inline(always)]
     fn centre<S: Simd>(
@@ -116,9 +108,11 @@ impl Training {
     ) -> Result<Vec<Doubles>> {
         let mut centred = lanes::zeros(self.lines.len(), "a column")?;
         let mut products = lanes::zeros(matrix.column_count().div_ceil(LANES), "the scatter")?;
-        let mut means = Vec::new();
         dispatch!(runtime.simd(), simd => {
-            self.extend_means(simd, values, &mut means);
+            let mut means = Vec::with_capacity(self.groups.len());
+            for group in &self.groups {
+                means.push(group.mean(simd, values));
+            }
             self.centre(simd, (values, &means), &self.lines, &mut centred);
             for column in 0..matrix.column_count() {
                 let other = &matrix.column(column)[self.lines.start..];
@@ -132,21 +126,16 @@ impl Training {
     /// Adds to each row of `triangle` the entries of `W` between that column and the earlier ones.
     pub fn add_triangle(
         &self,
-        matrix: &Matrix,
+        (matrix, means): (&Matrix, &[f64]),
         columns: &[usize],
         triangle: &mut [Doubles],
         runtime: &Runtime,
     ) -> Result<()> {
-        let columns: Vec<&[Doubles]> = columns.iter().map(|&it| matrix.column(it)).collect();
-        let mut means = Vec::with_capacity(columns.len() * self.groups.len());
-        // The first column has no earlier one.
-        dispatch!(runtime.simd(), simd => for column in columns.iter().skip(1) {
-            self.extend_means(simd, column, &mut means);
-        });
+        let values: Vec<&[Doubles]> = columns.iter().map(|&it| matrix.column(it)).collect();
         let centred = |index: usize, lines: Range<usize>, out: &mut [Doubles]| {
-            let means = &means[(index - 1) * self.groups.len()..];
-            dispatch!(runtime.simd(), simd => self.centre(simd, (columns[index], means), &lines, out));
+            let means = &means[columns[index] * self.groups.len()..];
+            dispatch!(runtime.simd(), simd => self.centre(simd, (values[index], means), &lines, out));
         };
-        gram::add_triangle(triangle, &centred, (&columns, self.lines.clone()), runtime)
+        gram::add_triangle(triangle, &centred, (&values, self.lines.clone()), runtime)
     }
 }
