@@ -43,8 +43,8 @@ use checkpoint::Checkpoint;
 use evaluator::Evaluator;
 use explorer::Explorer;
 
-/// Threads slow down a search whose steps take fewer nanoseconds than this.
-const SMALLEST_SHARED_STEP: f64 = 40_000.0;
+/// With steps of fewer nanoseconds than this, threads lose as often as they gain.
+const SMALLEST_SHARED_STEP: f64 = 100_000.0;
 
 /// A search and its parameters.
 #[derive(Clone, Debug)]
