@@ -18,7 +18,7 @@ import pandas as pd
 from benches.peers._motif_sets import DNA, PROTEIN, as_text, jaspar, real
 from benches.peers.harness import SPINSIFT, Unavailable, case, command, compare, data
 from spinsift import io, plot
-from spinsift.io._input import read_bytes
+from spinsift.io._input import read_utf8
 from spinsift.motifs import Motif, best_match, central_enrichment, chaotic_sampler, discover, scan
 
 THRESHOLD = 1e-4
@@ -204,7 +204,7 @@ def fasta_readers(path):
 
 def reading_fasta(name, path):
     peers = {peer: lambda read=read: list(read()) for peer, read in fasta_readers(path).items()}
-    floor = ("the file's bytes", lambda: read_bytes(path))
+    floor = ("getting the file's text", lambda: read_utf8(path))
     single(f"read_fasta, {name}", lambda: io.read_fasta(path), peers, floor)
 
 

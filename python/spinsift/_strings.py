@@ -44,6 +44,10 @@ class Strings(Sequence[str]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Strings, (self.data, self.bounds)
 
+    def first(self) -> str:
+        """Return the first string, or an empty one, without making the others."""
+        return str(self.data[: self.bounds[min(len(self), 1)]].data, "utf-8")
+
     @cached_property
     def _list(self) -> list[str]:
         """Kept, or a loop that cuts sites out of a chromosome would copy it for each."""

@@ -95,9 +95,10 @@ pub fn push<T>(values: &mut Vec<T>, value: T, what: &'static str) -> Result<()> 
 pub fn make_room<T>(values: &mut Vec<T>, more: usize, what: &'static str) -> Result<()> {
     #[cold]
     fn grow<T>(values: &mut Vec<T>, more: usize, what: &'static str) -> Result<()> {
-        let mut larger = reserved(2 * values.len() + more.max(16), what)?;
-        larger.append(values);
-        *values = larger;
+        let extra = values.len() + more.max(16);
+        let bytes = extra.saturating_add(values.len()).saturating_mul(size_of::<T>());
+        require(bytes, what)?;
+        values.try_reserve_exact(extra).map_err(|_| Error::OutOfMemory { what, bytes })?;
         Ok(())
     }
     if more > values.capacity() - values.len() { grow(values, more, what) } else { Ok(()) }

@@ -42,6 +42,9 @@ impl Packed {
             total as i64
         }));
         taken.bytes = memory::zeroed(total + SHORT, WHAT)?;
+        // Few strings that are taken many times repay a copy that can be read past its end.
+        let padded = (bytes.len() < indexes.len()).then(|| [bytes, &[0; SHORT]].concat());
+        let bytes = padded.as_deref().unwrap_or(bytes);
         for (&index, &bound) in indexes.iter().zip(&taken.bounds) {
             let ((start, len), target) = (span(index), &mut taken.bytes[bound as usize..]);
             match bytes[start..].first_chunk::<SHORT>() {

@@ -47,7 +47,7 @@ def parse_delimited(
     for (at, arrays, spellings), indexes in zip(table["texts"], codes.view(np.int64), strict=True):
         if at not in excluded:
             levels = Strings(*arrays)
-            if ord("'") in levels.data:
+            if b"'" in levels.data.tobytes():
                 levels = packed(list(map(unescaped, levels)))
             column = TextColumn(names[at], table["lines"], levels, spellings, indexes)
             as_is = at in verbatim or not names[at]

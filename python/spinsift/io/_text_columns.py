@@ -80,7 +80,7 @@ class TextColumn:
         warnings.warn(f"{place} is not a number, so the column is read as categories", stacklevel=2)
 
     def _dates(self) -> pd.DatetimeIndex | None:
-        if not _DATE.match(first := "".join(self.levels[:1])):
+        if not _DATE.match(first := self.levels.first()):
             return None
         with warnings.catch_warnings(action="ignore"):
             formats = {guess_datetime_format(first, dayfirst=order) for order in (True, False)}

@@ -70,7 +70,9 @@ impl Levels {
                         Entry::Occupied(entry) => Ok(*entry.get()),
                         Entry::Vacant(entry) => {
                             let code = levels.push(entry.key(), decimal)?;
-                            Ok(*entry.insert(code))
+                            // Reading the code back from the map would wait for a cache miss.
+                            entry.insert(code);
+                            Ok(code)
                         }
                     },
                 };

@@ -23,6 +23,7 @@ use super::alphabet::Strand;
 use super::log_odds::LogOdds;
 use super::matrix::{MAX_SCORE, ScoringMatrix, group_len};
 use super::sequences::{PADDING, Sequences, Site};
+use crate::lanes::set_bits;
 use crate::{Result, Runtime, ensure, memory};
 
 /// The widest motif that can be scanned for.
@@ -230,15 +231,12 @@ fn add_group<S: Simd>(
         Some(matrix) => passing(simd, matrix, &codes[first..]),
         None => 0,
     };
-    let mut either = forward | reverse;
-    while either != 0 {
-        let window = either.trailing_zeros() as usize;
+    for window in set_bits(forward | reverse) {
         for (passed, strand) in [(forward, Strand::Forward), (reverse, Strand::Reverse)] {
             if passed >> window & 1 == 1 {
                 memory::push(candidates, (first + window, strand), "the sites")?;
             }
         }
-        either &= either - 1;
     }
     Ok(())
 }

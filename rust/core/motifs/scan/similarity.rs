@@ -3,8 +3,9 @@
 //! A matrix that is centred and scaled to length 1 is zero where it has uniform columns, so the
 //! correlation at an offset is the dot product of the columns that overlap.
 
-use fearless_simd::{dispatch, f64x4, prelude::*};
+use fearless_simd::dispatch;
 
+use crate::lanes::dot;
 use crate::motifs::alphabet::Strand;
 use crate::{Result, Runtime};
 
@@ -23,7 +24,7 @@ pub struct Match {
     pub strand: Strand,
 }
 
-/// The best match among `known`. All matrices have rows of `size` probabilities, 4 or 20.
+/// The best match among `known`. All matrices have rows of `size` probabilities.
 pub fn best_match<'a>(
     query: &[f64],
     known: impl Iterator<Item = &'a [f64]>,
@@ -43,7 +44,8 @@ pub fn best_match<'a>(
         dispatch!(runtime.simd(), simd => for offset in offsets.clone() {
             let (overhang, skipped) = ((-offset).max(0) as usize, offset.max(0) as usize);
             for &(strand, query) in strands {
-                let similarity = dot(simd, &query[overhang * size..], &matrix[skipped * size..]);
+                let (ours, theirs) = (&query[overhang * size..], &matrix[skipped * size..]);
+                let similarity = dot(simd, &ours[..ours.len().min(theirs.len())], theirs);
                 if similarity > best.similarity + TIE {
                     best = Match { index, similarity, offset, strand };
                 }
@@ -63,14 +65,4 @@ fn standardized(matrix: &[f64], size: usize) -> Vec<f64> {
     let length = centred.clone().map(|value| value * value).sum::<f64>().sqrt();
     let scale = 1.0 / length.max(1e-9);
     centred.map(|value| value * scale).collect()
-}
-
-/// The dot product as far as the shorter goes. Both hold a multiple of four values.
-#[inline(always)]
-fn dot<S: Simd>(simd: S, left: &[f64], right: &[f64]) -> f64 {
-    let mut sums = f64x4::splat(simd, 0.0);
-    for (left, right) in left.chunks_exact(4).zip(right.chunks_exact(4)) {
-        sums += f64x4::from_slice(simd, left) * f64x4::from_slice(simd, right);
-    }
-    (sums[0] + sums[2]) + (sums[1] + sums[3])
 }
