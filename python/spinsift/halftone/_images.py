@@ -60,7 +60,7 @@ def pixels_of(
     return Pixels(_bytes_of(flat), flat.size, image.info.get("dpi"))
 
 
-def is_plain(image: Any) -> bool:
+def is_plain(image: Any) -> TypeGuard[NDArray[np.uint8]]:
     """Whether this is a C-ordered uint8 array of two axes or more, which needs no conversion."""
     is_array = type(image) is getattr(sys.modules.get("numpy"), "ndarray", None)
     return is_array and image.ndim >= 2 and image.dtype.char == "B" and image.flags.c_contiguous

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from spinsift._runtime import Run
 
+_Options = ParamSpec("_Options")
 _Checked = TypeVar("_Checked")
 
 
-def remembered(check: Callable[..., _Checked]) -> Callable[..., _Checked]:
+def remembered(check: Callable[_Options, _Checked]) -> Callable[_Options, _Checked]:
     """Cache a function's results for those arguments that can be hashed."""
-    cached = lru_cache(maxsize=64, typed=True)(check)
+    cached: Any = lru_cache(maxsize=64, typed=True)(check)
 
     @wraps(check)
-    def recall(*options: Any, **named: Any) -> _Checked:
+    def recall(*options: _Options.args, **named: _Options.kwargs) -> _Checked:
         try:
             return cached(*options, **named)
         except TypeError:  # a list or an array, or else an error to raise again
