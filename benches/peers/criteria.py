@@ -129,12 +129,16 @@ def subsets():
         ((400, 9), ["1nn", "lda", "linear"]),
         ((6000, 28), TWINS),
         ((40_000, 4), ["5nn", "qda", "linear"]),
-        ((30_000, 150), ["lda", "qda"]),
         ((5000, 200), ["1nn"]),
     ]:
         X, y = classes(*shape)
         for label in labels:
             one_subset(f"{label}, {size(X)}", X, y, *TWINS[label])
+    X, y = classes(30_000, 150)
+    known = X[: len(X) * 4 // 5]
+    floor = "five scatter matrices by BLAS", lambda: [known.T @ known for _ in range(5)]
+    for label in "lda", "qda":
+        one_subset(f"{label}, {size(X)}", X, y, *TWINS[label], floor=floor)
     X, y = classes(100, 20_000)
     floor = "the columns' scales in NumPy", functools.partial(X.std, axis=0)
     one_subset(f"1nn, {size(X)}", X, y, *TWINS["1nn"], floor=floor)
