@@ -53,6 +53,7 @@ def test_variants_give_the_clean_files_records(read, content):
         ("chr1\t100\t200\n", "BED file"),
         (">MA1\nA [ 1 2 ]\n", "holds motifs"),
         (">a\nACGT>b\nACGT\n", "line 2: a header follows"),
+        (">a\nACGT\nACGT\nACGT\nA,GT\n", "line 5: ',' is not"),
         (">a\nACGT\nAC,GT\n", "line 3: ',' is not"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),

@@ -53,6 +53,15 @@ fn read_lines<S: Simd>(simd: S, text: &mut [u8], runtime: &Runtime) -> Result<Re
         if rest.get(length) == Some(&b'\n') && !bounds.is_empty() {
             text.copy_within(start..start + length, kept);
             kept += length;
+            // Where lines are all as long, the processor can start on one before the last is read.
+            while start < next_check
+                && text.get(start + 2 * length + 1) == Some(&b'\n')
+                && leading_residues(simd, &text[start + length + 1..]) >= length
+            {
+                (start, number) = (start + length + 1, number + 1);
+                text.copy_within(start..start + length, kept);
+                kept += length;
+            }
         } else {
             length = memchr::memchr(b'\n', rest).unwrap_or(rest.len());
             let line = utf8(&rest[..length])?.trim_matches(is_blank);
