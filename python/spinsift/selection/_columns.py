@@ -191,7 +191,8 @@ def _pandas_column(column: Any, name: object) -> Block:
     if content == "complex":
         raise ValueError(f"Complex data not supported: column {name!r} of X holds complex numbers")
     if content == "string":
-        return _strings(*column.factorize(sort=True), name)
+        codes, found = column.factorize(sort=True)
+        return _strings(codes, found, name)
     if len({cell for cell in column if isinstance(cell, numbers.Real)}) > _NUMBERS_OF_A_MEASUREMENT:
         for row, cell in enumerate(column):
             if isinstance(cell, str):
@@ -206,7 +207,7 @@ def _strings(codes: NDArray[Any], found: Any, name: object) -> Block:
 
         values = pd.to_numeric(np.asarray(found, object), errors="coerce")
         if np.isnan(values).sum() <= _MOST_STRAY_WORDS:
-            for row in np.flatnonzero(np.isnan(values)[codes] & (codes >= 0)):
+            for row in np.flatnonzero(np.isnan(values)[codes] & (codes >= 0)).tolist():
                 raise _stray_word(found[codes[row]], row, name)
             return Block(np.append(values, np.nan)[codes])
     return _categories(codes, found)
