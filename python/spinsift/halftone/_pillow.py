@@ -133,8 +133,12 @@ def _mend_byte_order(image: Any) -> None:
 def _sample_type(image: Image.Image) -> dict[Any, Any]:
     if image.mode != "I" or not (tags := getattr(image, "tag_v2", None)):
         return {}
-    kind = "int" if tags.get(_SAMPLE_FORMAT, (0,))[0] == _SIGNED else "uint"
+    kind = "int" if _is_signed(tags) else "uint"
     return {_SAMPLE_TYPE: f"{kind}{tags[_BITS_PER_SAMPLE][0]}"}
+
+
+def _is_signed(tags: Any) -> bool:
+    return tags.get(_SAMPLE_FORMAT, (0,))[0] == _SIGNED
 
 
 def _load(image: Any, sideways: bool) -> None:
@@ -173,6 +177,8 @@ def _widened(image: Image.Image) -> Image.Image:
     if image.mode == "I" and image.format in ("PPM", "PNG"):
         return image.convert("I;16")
     tags = getattr(image, "tag_v2", {})
+    if image.mode == "L" and _is_signed(tags) and any(image.histogram()[128:]):
+        return image.point(lambda value: value ^ 128)  # Pillow reads these bytes as unsigned
     is_narrow = tags.get(_BITS_PER_SAMPLE) == (12,)
     is_negative = tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO
     if image.mode[0] not in "IF" or not (is_narrow or is_negative):
