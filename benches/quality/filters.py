@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 
 import numpy as np
 from sklearn.feature_selection import RFE
@@ -33,6 +34,7 @@ def rankings():
 
 def guards():
     """How often the picks are exactly the five real signals of a table full of traps."""
+    warnings.filterwarnings("ignore", "left out column")
     signals = {"signal", "u_shaped", "mostly_zero", "colour", "gappy"}
     tables = [ordinary_table(seed) for seed in range(SEEDS)]
     selectors = [

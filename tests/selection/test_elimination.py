@@ -107,13 +107,44 @@ def test_svm_rfe_on_tall_and_wide_tables_dense_or_sparse(rows, columns, classes)
     assert SVMRFESelector(4).fit(sparse.csr_array(X), y).ranking_.tolist() == expected
 
 
+@pytest.mark.parametrize("kind", ["rare class", "regression", "whole numbers"])
+def test_svm_rfe_on_the_rows_near_the_margin_ranks_as_on_all(kind):
+    X, y = shifted_classes(6, 900, 8, n_signals=5)
+    X, model = exact_products(X), SVR if kind == "regression" else SVC
+    if kind == "whole numbers":
+        X = np.round(8 * X) / 8
+    else:
+        X, y = X[:, :-1], X @ np.linspace(1, 0.3, 8)
+        y = y > np.quantile(y, 0.9) if kind == "rare class" else y
+    ranking = SVMRFESelector(2, C=0.5).fit(X, y).ranking_
+    assert ranking.tolist() == sklearn_ranking(X, y, 2, 0.5, model=model).tolist()
+
+
+@pytest.mark.parametrize(("C", "model"), [(1, SVC), (0.03, SVC), (0.01, SVR)])
+@pytest.mark.parametrize("shape", [(250, 600), (900, 200)])
+def test_svm_rfe_by_coordinate_descent(shape, C, model):
+    X, y = shifted_classes(7, *shape, n_signals=20)
+    X, y = exact_products(X / 4), y * X[:, 0] if model is SVR else y
+    size = shape[1] - 60
+    ranking = SVMRFESelector(size, C=C, step=20).fit(X, y).ranking_
+    assert ranking.tolist() == sklearn_ranking(X, y, size, C, 20, model).tolist()
+
+
 def test_svm_rfe_on_a_sparse_table_too_large_to_factorise():
     rng = np.random.default_rng(2)
-    X = sparse.random_array((1500, 1300), density=0.01, rng=rng, format="csr")
+    X = sparse.random_array((700, 1300), density=0.02, rng=rng, format="csr")
     X.data = exact_products(X.data + 0.5)
     y = X @ rng.normal(size=1300) > 0
     ranking = SVMRFESelector(1240, C=0.3, step=30).fit(X, y).ranking_
     assert ranking.tolist() == sklearn_ranking(X, y, 1240, 0.3, 30).tolist()
+
+
+def test_svm_rfe_converges_on_a_large_sparse_table_with_one_huge_column():
+    rng = np.random.default_rng(3)
+    X = sparse.random_array((3100, 1250), density=0.001, rng=rng, format="lil")
+    X[::100, 0] = 1e5 * rng.random((31, 1))
+    y = X @ np.append(0, rng.normal(size=1249)) + 0.01 * rng.normal(size=3100) > 0
+    assert SVMRFESelector(1249).fit(X, y).support_.sum() == 1249
 
 
 def test_svm_rfe_converges_on_columns_of_any_scale():
@@ -122,6 +153,15 @@ def test_svm_rfe_converges_on_columns_of_any_scale():
     assert SVMRFESelector(3).fit(scaled, y).support_.sum() == 3
     rankings = [SVMRFESelector(2, standardize=True).fit(x, y).ranking_ for x in (X, scaled)]
     np.testing.assert_array_equal(*rankings)
+
+
+@pytest.mark.parametrize("kind", ["rare class", "small numbers"])
+def test_svm_rfe_keeps_the_signals_when_every_weight_is_zero(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 12))
+    y = X[:, 3] + X[:, 7] + 4 * rng.normal(size=4000)
+    y = y > np.quantile(y, 0.93) if kind == "rare class" else y / 1000
+    assert SVMRFESelector(2).fit(X, y).get_support(indices=True).tolist() == [3, 7]
 
 
 def test_svm_rfe_reads_categories_and_gaps():
@@ -138,3 +178,10 @@ def test_svm_rfe_reads_categories_and_gaps():
 def test_threads_and_simd_levels_agree(selector, shape):
     X, y = shifted_classes(5, *shape, 3, 200)
     assert_same_everywhere(lambda n_jobs: selector(10, n_jobs=n_jobs).fit(X, y).ranking_)
+
+
+@pytest.mark.parametrize("density", [0.02, 1])
+def test_threads_and_simd_levels_agree_in_coordinate_descent(density):
+    X, y = shifted_classes(8, 400, 800, n_signals=100)
+    X = sparse.csr_array(X * (np.random.default_rng(0).random(X.shape) < density))
+    assert_same_everywhere(lambda n: SVMRFESelector(400, step=200, n_jobs=n).fit(X, y).ranking_)

@@ -53,6 +53,14 @@ def test_assess_finds_the_signal_and_reports_chance_without_one(selector):
     assert assess(selector, X, y).score < 0.6
 
 
+@pytest.mark.parametrize("selector", SELECTORS, ids=repr)
+def test_leaving_out_a_counter_that_may_be_a_measurement_gives_a_warning(selector):
+    frame, y = mixed_frame()
+    with pytest.warns(UserWarning, match="'year', which only count the rows") as caught:
+        clone(selector).fit(frame.assign(year=np.arange(1800, 2000), id=np.arange(200)), y)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 @pytest.mark.parametrize("selector", SELECTORS[:2], ids=repr)
 def test_a_sparse_table_that_could_never_be_dense(selector):
     rng = np.random.default_rng(0)

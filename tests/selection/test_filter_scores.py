@@ -31,6 +31,22 @@ def test_mutual_information_is_equation_2_3(table, discretize, guard, layout):
     np.testing.assert_allclose(ours, list(map(measure.relevance, range(X.shape[1]))), atol=1e-12)
 
 
+@pytest.mark.parametrize("n_rows", [1025, 2500, 4096])
+@pytest.mark.parametrize("dtype", [np.float64, np.int8])
+def test_quantiles_are_exact_up_to_4096_rows(n_rows, dtype):
+    X, y = shifted_classes(1, n_rows, 3)
+    X = (20 * X).astype(dtype)
+    expected = [reference.information(reference.by_quantile(x), y) for x in X.T.tolist()]
+    for ours in mutual_information(X, y), mutual_information(np.tile(X, 6), y)[:3]:
+        np.testing.assert_allclose(ours, expected, atol=1e-12)
+
+
+def test_mutual_information_of_very_large_groups():
+    X, y = shifted_classes(2, 150_000, 1)
+    expected = reference.information((X[:, 0] > -1).tolist(), y.tolist())
+    assert mutual_information(X > -1, y)[0] == pytest.approx(expected, abs=1e-12)
+
+
 def test_f_ratio_is_the_f_statistic_without_its_degrees_of_freedom():
     X, y = shifted_classes(0, 9000, 21, 3)
     np.testing.assert_allclose(f_ratio(X, y) * 8997 / 2, f_classif(X, y)[0])

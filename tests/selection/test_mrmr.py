@@ -20,6 +20,8 @@ from tests.reference import filters as reference
 from tests.selection.tables import awkward_tables, ordinary_table, shifted_classes
 from tests.support import assert_same_everywhere
 
+pytestmark = pytest.mark.filterwarnings("ignore:left out column")
+
 TEXTBOOK = {"discretize": None, "guard": False}
 SEEDS = st.integers(0, 2**32)
 TOPS = st.sampled_from([None, 1, 2])
@@ -199,6 +201,17 @@ def test_every_layout_gives_one_result(criterion, n_rows):
         for table in tables:
             assert selector.fit(table, y).order_.tolist() == order.tolist()
             np.testing.assert_allclose(selector.scores_, scores, rtol=1e-9)
+
+
+@pytest.mark.parametrize("criterion", ["mid", "cmim"])
+def test_columns_of_many_levels_follow_the_definitions(criterion):
+    X, y = shifted_classes(9, 4500, 5, n_signals=5)
+    X = np.round(X * [1, 3, 4, 8, 60])
+    X[::9, 2] = np.nan
+    selector = MRMRSelector(5, criterion=criterion, **TEXTBOOK).fit(X, y)
+    picks, scores = reference.mrmr(reference.Information(X, y, None, False), 5, 5, criterion)
+    assert selector.order_.tolist() == picks
+    np.testing.assert_allclose(selector.scores_, scores, atol=1e-11)
 
 
 def test_values_too_rare_to_be_sampled_keep_their_levels():

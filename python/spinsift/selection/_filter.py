@@ -56,13 +56,12 @@ class Filter(Selector):
             )
         return size
 
-    def _finish(self, reasons: dict[int, str], interruption: BaseException | None) -> Self:
+    def _finish(self, reasons: dict[int, str], interruption: BaseException | None) -> None:
         """Set the attributes that follow from ``support_``, and then pass on an interruption."""
         self.skipped_ = {at: reason for at, reason in reasons.items() if not self.support_[at]}
         self.stop_reason_ = "finished" if interruption is None else "interrupted"
         if interruption is not None:
             raise interruption
-        return self
 
 
 class Eliminator(Filter):
@@ -97,7 +96,7 @@ def naming_infinities(table: Table, run: Run) -> Iterator[None]:
     except ValueError as error:
         if "holds infinity" in str(error):
             try:
-                table.set_aside(run)
+                table.survey(run)
             except ValueError as named:
                 raise named from None
         raise

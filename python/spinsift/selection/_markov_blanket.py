@@ -108,4 +108,6 @@ class MarkovBlanketSelector(Eliminator):
                 table, target, measuring, request, run
             )
         self._rank(rounds)
-        return self._finish(measuring.reasons(useless), interruption)
+        self._finish(measuring.reasons(useless), interruption)
+        table.warn_of_counters(self.skipped_)
+        return self

@@ -164,7 +164,9 @@ class MRMRSelector(Filter):
         self.order_, self.relevance_, self.redundancy_, self.scores_ = steps
         self.support_ = np.zeros(table.n_columns, dtype=bool)
         self.support_[self.order_] = True
-        return self._finish(scoring.measuring.reasons(useless), interruption)
+        self._finish(scoring.measuring.reasons(useless), interruption)
+        table.warn_of_counters(self.skipped_)
+        return self
 
     def candidates(self, X: Any, y: Any, step: int) -> pd.DataFrame:
         """The relevance and redundancy of every feature that was a candidate at a step.

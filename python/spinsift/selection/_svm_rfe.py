@@ -29,7 +29,8 @@ class SVMRFESelector(Eliminator):
 
     On a table of numbers this ranks as ``RFE(SVC(kernel="linear", tol=1e-9))`` does, with one
     machine for each pair of classes; for a numeric target, as ``RFE(SVR(kernel="linear"))``.
-    Identifiers are removed first.
+    Identifiers are removed first. A round in which every weight is zero, as it may be with a rare
+    class, removes the columns least correlated with the target.
 
     Parameters
     ----------
@@ -121,7 +122,7 @@ class SVMRFESelector(Eliminator):
                 reasons = table.set_aside(run)
             except KeyboardInterrupt as early:
                 self._rank([])
-                return self._finish({}, early)
+                self._finish({}, early)
             excluded = [column for column, reason in reasons.items() if reason == "identifier"]
             request = SVMRequest(size, penalty, step, standardize, fixed, excluded)
             rounds, _, unconverged, interruption = _core.svm_eliminate(table, target, request, run)
@@ -129,4 +130,6 @@ class SVMRFESelector(Eliminator):
             message = f"{unconverged} SVM fit(s) did not converge: set standardize=True or lower C"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._rank(rounds)
-        return self._finish(reasons, interruption)
+        self._finish(reasons, interruption)
+        table.warn_of_counters(self.skipped_)
+        return self

@@ -202,7 +202,6 @@ fn svm_eliminate<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    super::table::register(module)?;
     module.add_function(wrap_pyfunction!(mrmr_select, module)?)?;
     module.add_function(wrap_pyfunction!(mrmr_candidates, module)?)?;
     module.add_function(wrap_pyfunction!(column_information, module)?)?;

@@ -22,7 +22,7 @@ const MOST_DOUBLE_CELLS: usize = 1 << 23;
 
 /// Columns and rows that are standardised together.
 const BATCH_COLUMNS: usize = 64;
-const TILE_ROWS: usize = 64;
+const TILE_ROWS: usize = 256;
 
 /// Correlations this close to one are those of a copy, at either precision.
 const COPY: f64 = 1.0 - 1e-6;
@@ -117,7 +117,7 @@ impl<'a> Correlation<'a> {
         let mut tiled = Vec::new();
         for (&column, out) in columns.iter().zip(batch.chunks_exact_mut(length)) {
             let (block, place) = self.table.locate(column);
-            if block.row_major_stride().is_some() {
+            if block.levels.is_none() {
                 tiled.push((block, place, self.scaling(column), out));
             } else {
                 runtime.check()?;

@@ -1,17 +1,20 @@
 //! Entropies of partitions, in exact integer arithmetic.
 //!
-//! With n rows in groups of c rows each, n H = n log n − Σ c log c. The logarithm of c is the sum
-//! of the rounded logarithms of its prime factors, so log(ab) = log a + log b holds exactly, and
-//! entropies that are equal in mathematics are equal here, in any order of summation.
+//! With n rows in groups of c rows each, n H = n log n − Σ c log c. Up to 2¹⁶, the logarithm of c
+//! is the sum of the rounded logarithms of its prime factors. So log(ab) = log a + log b holds
+//! exactly, and entropies that are equal in mathematics are equal here, in any order of summation.
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u64x8};
 use fearless_simd_macros::simd;
 
-use super::partition::{Partition, VECTOR_WORDS, plane_words};
-use crate::{Result, memory};
+use super::partition::{MOST_FEATURE_PLANES, Partition, VECTOR_WORDS, plane_words};
+use crate::Result;
 
-/// The most planes of a feature that are intersected with a pivot's.
-pub const MOST_FEATURE_PLANES: usize = 33;
+/// Larger counts are rarely looked up twice, and their logarithms are worked out as they come.
+const MOST_TABULATED: usize = 1 << 16;
+
+/// A larger contingency table is filled sooner from bytes than from planes.
+const MOST_INTERSECTED_CELLS: usize = 400;
 
 /// An entropy or an information, times the number of rows, in fixed point.
 pub type Fixed = i64;
@@ -37,35 +40,56 @@ pub struct Tallies {
 
 /// Computes entropies on a given number of rows.
 pub struct Entropies {
-    /// c log₂ c for each count c.
+    row_count: usize,
+    /// c log₂ c for each small count c, and for all the rows.
     weighted_logs: Vec<Fixed>,
+    whole: Fixed,
+    /// One bit for one row.
+    unit: f64,
     bits_per_unit: f64,
     words: usize,
     level: Level,
 }
 
 impl Entropies {
-    pub fn new(row_count: usize, level: Level) -> Result<Self> {
+    pub fn new(row_count: usize, level: Level) -> Self {
         // As log₂ n < 2⁵, n log₂ n stays below 2⁶⁰.
-        let scale = (1_u64 << (54 - row_count.ilog2())) as f64;
-        let mut logs: Vec<Fixed> = memory::zeroed(row_count + 1, "a table of logarithms")?;
-        let mut primes = Vec::new();
-        for number in 2..=row_count {
+        let unit = (1_u64 << (54 - row_count.ilog2())) as f64;
+        let most = row_count.min(MOST_TABULATED);
+        let (mut logs, mut primes) = (vec![0; most + 1], Vec::new());
+        for number in 2..=most {
             if logs[number] == 0 {
-                logs[number] = (libm::log2(number as f64) * scale) as Fixed;
-                primes.extend((number <= row_count / number).then_some(number));
+                logs[number] = fixed_log(number, unit);
+                primes.extend((number <= most / number).then_some(number));
             }
-            for &prime in primes.iter().take_while(|&&prime| number * prime <= row_count) {
+            for &prime in primes.iter().take_while(|&&prime| number * prime <= most) {
                 logs[number * prime] = logs[number] + logs[prime];
             }
         }
         logs.iter_mut().zip(0..).for_each(|(log, count)| *log *= count);
-        let bits_per_unit = 1.0 / (scale * row_count as f64);
-        Ok(Self { weighted_logs: logs, bits_per_unit, words: plane_words(row_count), level })
+        let whole = logs.get(row_count).copied();
+        Self {
+            row_count,
+            whole: whole.unwrap_or_else(|| row_count as Fixed * fixed_log(row_count, unit)),
+            weighted_logs: logs,
+            unit,
+            bits_per_unit: 1.0 / (unit * row_count as f64),
+            words: plane_words(row_count),
+            level,
+        }
+    }
+
+    /// c log₂ c.
+    #[inline(always)]
+    fn weighted_log(&self, count: u32) -> Fixed {
+        match self.weighted_logs.get(count as usize) {
+            Some(&tabulated) => tabulated,
+            None => Fixed::from(count) * fixed_log(count as usize, self.unit),
+        }
     }
 
     pub fn row_count(&self) -> usize {
-        self.weighted_logs.len() - 1
+        self.row_count
     }
 
     pub fn level(&self) -> Level {
@@ -78,24 +102,19 @@ impl Entropies {
 
     /// H(X), equation 2.4.
     pub fn entropy(&self, variable: &Partition) -> Fixed {
-        let groups = variable.sizes.iter().map(|&size| self.weighted_logs[size as usize]);
-        self.weighted_logs[self.row_count()] - groups.sum::<Fixed>()
+        let groups = variable.sizes().iter().map(|&size| self.weighted_log(size));
+        self.whole - groups.sum::<Fixed>()
     }
 
     /// How many rows lie outside a feature's last group.
     pub fn listed_count(&self, feature: &Partition) -> usize {
-        self.row_count() - feature.sizes[feature.len() - 1] as usize
+        self.row_count() - feature.sizes()[feature.len() - 1] as usize
     }
 
-    /// Whether a feature is compared by planes, with any pivot that has them.
-    pub fn uses_planes(feature: &Partition) -> bool {
-        feature.planes().is_some() && feature.len() <= MOST_FEATURE_PLANES
-    }
-
-    /// Prepares a pivot for features of which all, or not all, [use planes](Self::uses_planes).
-    pub fn pivot(&self, groups: Partition, all_use_planes: bool) -> Result<Pivot> {
+    /// Prepares a pivot for features that have only planes, or not.
+    pub fn pivot(&self, groups: Partition, only_planes: bool) -> Result<Pivot> {
         let groups = groups.with_planes()?;
-        let by_planes = all_use_planes && groups.planes().is_some();
+        let by_planes = only_planes && groups.planes().is_some();
         let codes = if by_planes { Vec::new() } else { groups.codes()? };
         Ok(Pivot { entropy: self.entropy(&groups), groups, codes })
     }
@@ -103,18 +122,40 @@ impl Entropies {
     /// H(X, Z) of a feature and a pivot.
     #[inline]
     pub fn joint(&self, feature: &Partition, pivot: &Pivot, tallies: &mut Tallies) -> Fixed {
+        if let Some(bytes) = feature.bytes()
+            && (feature.planes().is_none()
+                || feature.len() * pivot.groups.len() > MOST_INTERSECTED_CELLS)
+            && 64 * pivot.groups.len() <= self.row_count
+            && 2 * self.listed_count(feature) > self.row_count
+        {
+            return self.joint_by_bytes(bytes, pivot, &mut tallies.current);
+        }
         match (feature.planes(), pivot.groups.planes()) {
-            (Some(planes), Some(pivot_planes)) if feature.len() <= MOST_FEATURE_PLANES => {
-                let feature = Planes { words: planes, sizes: &feature.sizes };
-                let pivot = Planes { words: pivot_planes, sizes: &pivot.groups.sizes };
+            (Some(planes), Some(pivot_planes)) => {
+                let feature = Planes { words: planes, sizes: feature.sizes() };
+                let pivot = Planes { words: pivot_planes, sizes: pivot.groups.sizes() };
                 let cells = dispatch!(self.level, simd => sum_cells(simd, self, &feature, &pivot));
-                self.weighted_logs[self.row_count()] - cells
+                self.whole - cells
             }
             _ if feature.len() * pivot.groups.len() <= self.listed_count(feature) => {
                 self.joint_by_table(feature, pivot, &mut tallies.current)
             }
             _ => self.joint_by_rows(feature, pivot, tallies),
         }
+    }
+
+    /// Fills a contingency table with a line for each of the pivot's groups, in the order of the rows.
+    fn joint_by_bytes(&self, bytes: &[u8], pivot: &Pivot, counts: &mut Vec<u32>) -> Fixed {
+        // An odd number of cache lines, so that the used part of each does not evict the others.
+        const PITCH: usize = 256 + 16;
+        counts.resize(counts.len().max(pivot.groups.len() * PITCH), 0);
+        let lines = &mut counts.as_chunks_mut::<PITCH>().0[..pivot.groups.len()];
+        for (&byte, &code) in bytes.iter().zip(&pivot.codes) {
+            lines[code as usize][usize::from(byte)] += 1;
+        }
+        let used = usize::from(bytes.iter().fold(0, |most, &byte| byte.max(most))) + 1;
+        let cells = lines.iter_mut().flat_map(|line| &mut line[..used]);
+        self.whole - cells.map(|count| self.weighted_log(std::mem::take(count))).sum::<Fixed>()
     }
 
     /// Fills the whole contingency table, which has no more cells than there are rows to count.
@@ -124,14 +165,14 @@ impl Entropies {
         counts.resize(counts.len().max(cells), 0);
         let (counts, codes) = (&mut counts[..cells], &pivot.codes[..]);
         feature.for_each_listed(|group, row| counts[group * width + codes[row] as usize] += 1);
-        let mut joint = self.weighted_logs[self.row_count()];
-        for (code, &size) in pivot.groups.sizes.iter().enumerate() {
+        let mut joint = self.whole;
+        for (code, &size) in pivot.groups.sizes().iter().enumerate() {
             let mut left = size;
             for count in counts[code..].iter_mut().step_by(width) {
                 left -= *count;
-                joint -= self.weighted_logs[std::mem::take(count) as usize];
+                joint -= self.weighted_log(std::mem::take(count));
             }
-            joint -= self.weighted_logs[left as usize];
+            joint -= self.weighted_log(left);
         }
         joint
     }
@@ -141,12 +182,11 @@ impl Entropies {
         for counts in [&mut tallies.current, &mut tallies.earlier] {
             counts.resize(counts.len().max(pivot.groups.len()), 0);
         }
-        let logs = &self.weighted_logs;
         let mut joint = pivot.entropy;
         let mut open_group = 0;
         feature.for_each_listed(|group, row| {
             if group != open_group {
-                joint -= tallies.close_group(logs);
+                joint -= tallies.close_group(self);
                 open_group = group;
             }
             let code = pivot.codes[row];
@@ -155,23 +195,28 @@ impl Entropies {
             }
             tallies.current[code as usize] += 1;
         });
-        joint -= tallies.close_group(logs);
+        joint -= tallies.close_group(self);
         for code in tallies.in_earlier.drain(..) {
-            let size = pivot.groups.sizes[code as usize];
+            let size = pivot.groups.sizes()[code as usize];
             let left = size - std::mem::take(&mut tallies.earlier[code as usize]);
-            joint += logs[size as usize] - logs[left as usize];
+            joint += self.weighted_log(size) - self.weighted_log(left);
         }
         joint
     }
 }
 
+#[cold]
+fn fixed_log(number: usize, unit: f64) -> Fixed {
+    (libm::log2(number as f64) * unit) as Fixed
+}
+
 impl Tallies {
     /// Σ c log c over the cells of the feature's current group.
-    fn close_group(&mut self, logs: &[Fixed]) -> Fixed {
+    fn close_group(&mut self, table: &Entropies) -> Fixed {
         let mut sum = 0;
         for code in self.in_current.drain(..) {
             let count = std::mem::take(&mut self.current[code as usize]);
-            sum += logs[count as usize];
+            sum += table.weighted_log(count);
             if self.earlier[code as usize] == 0 {
                 self.in_earlier.push(code);
             }
@@ -189,17 +234,28 @@ struct Planes<'a> {
 /// Σ c log c over the contingency table. The commonest shapes get loops of constant length.
 #[simd]
 fn sum_cells<S: Simd>(simd: S, table: &Entropies, feature: &Planes, pivot: &Planes) -> Fixed {
-    let logs = &table.weighted_logs[..];
-    match (feature.sizes.len() - 1, table.words) {
-        (2, 1) => sum_cells_of::<S, 2>(simd, logs, feature, pivot, 2, 1),
-        (2, 2) => sum_cells_of::<S, 2>(simd, logs, feature, pivot, 2, 2),
-        (4, 1) => sum_cells_of::<S, 4>(simd, logs, feature, pivot, 4, 1),
-        (4, 2) => sum_cells_of::<S, 4>(simd, logs, feature, pivot, 4, 2),
-        (counted @ 0..=4, words) => {
-            sum_cells_of::<S, 4>(simd, logs, feature, pivot, counted, words)
-        }
-        (counted, words) => {
-            sum_cells_of::<S, MOST_FEATURE_PLANES>(simd, logs, feature, pivot, counted, words)
+    match table.words {
+        1 => sum_cells_in(simd, table, feature, pivot, 1),
+        2 => sum_cells_in(simd, table, feature, pivot, 2),
+        4 => sum_cells_in(simd, table, feature, pivot, 4),
+        words => sum_cells_in(simd, table, feature, pivot, words.max(VECTOR_WORDS)),
+    }
+}
+
+#[inline(always)]
+fn sum_cells_in<S: Simd>(
+    simd: S,
+    table: &Entropies,
+    feature: &Planes,
+    pivot: &Planes,
+    words: usize,
+) -> Fixed {
+    match feature.sizes.len() - 1 {
+        1 => sum_cells_of::<S, 1>(simd, table, feature, pivot, 1, words),
+        2 => sum_cells_of::<S, 2>(simd, table, feature, pivot, 2, words),
+        4 => sum_cells_of::<S, 4>(simd, table, feature, pivot, 4, words),
+        counted => {
+            sum_cells_of::<S, MOST_FEATURE_PLANES>(simd, table, feature, pivot, counted, words)
         }
     }
 }
@@ -208,7 +264,7 @@ fn sum_cells<S: Simd>(simd: S, table: &Entropies, feature: &Planes, pivot: &Plan
 #[inline(always)]
 fn sum_cells_of<S: Simd, const ROOM: usize>(
     simd: S,
-    logs: &[Fixed],
+    table: &Entropies,
     feature: &Planes,
     pivot: &Planes,
     counted: usize,
@@ -222,32 +278,44 @@ fn sum_cells_of<S: Simd, const ROOM: usize>(
     for (at, &size) in sizes.iter().enumerate() {
         let group = &pivot.words[at * words..][..words];
         let mut rest = size;
-        for (plane, left) in left[..counted].iter_mut().enumerate() {
-            let count = overlap(simd, &planes[plane * words..][..words], group);
-            sum += logs[count as usize];
-            *left -= count;
-            rest -= count;
+        for pair in 0..counted.div_ceil(2) {
+            let (first, second) = (2 * pair, (2 * pair + 1).min(counted - 1));
+            let both = [&planes[first * words..][..words], &planes[second * words..][..words]];
+            let mut counts = overlaps(simd, both, group);
+            counts[1] *= u32::from(second > first);
+            sum += table.weighted_log(counts[0]) + table.weighted_log(counts[1]);
+            left[first] -= counts[0];
+            left[second] -= counts[1];
+            rest -= counts[0] + counts[1];
         }
-        sum += logs[rest as usize];
+        sum += table.weighted_log(rest);
     }
     let mut rest = last_size;
     for &count in &left[..counted] {
-        sum += logs[count as usize];
+        sum += table.weighted_log(count);
         rest -= count;
     }
-    sum + logs[rest as usize]
+    sum + table.weighted_log(rest)
 }
 
-/// How many rows two planes share.
+/// How many rows each of two planes shares with a group. One sum across the lanes serves both.
 #[inline(always)]
-fn overlap<S: Simd>(simd: S, ours: &[u64], theirs: &[u64]) -> u32 {
-    if ours.len() < VECTOR_WORDS {
-        return ours.iter().zip(theirs).map(|(ours, theirs)| (ours & theirs).count_ones()).sum();
+fn overlaps<S: Simd>(simd: S, planes: [&[u64]; 2], group: &[u64]) -> [u32; 2] {
+    if group.len() < VECTOR_WORDS {
+        let mut counts = [0; 2];
+        for ((first, second), group) in planes[0].iter().zip(planes[1]).zip(group) {
+            counts[0] += (first & group).count_ones();
+            counts[1] += (second & group).count_ones();
+        }
+        return counts;
     }
-    let mut counts = u64x8::splat(simd, 0);
-    for (ours, theirs) in ours.as_chunks().0.iter().zip(theirs.as_chunks().0) {
-        let both = u64x8::load_array_ref(simd, ours) & u64x8::load_array_ref(simd, theirs);
-        counts += both.count_ones();
+    let mut counts = [u64x8::splat(simd, 0); 2];
+    let pairs = planes[0].as_chunks().0.iter().zip(planes[1].as_chunks().0);
+    for ((first, second), group) in pairs.zip(group.as_chunks().0) {
+        let group = u64x8::load_array_ref(simd, group);
+        counts[0] += (u64x8::load_array_ref(simd, first) & group).count_ones();
+        counts[1] += (u64x8::load_array_ref(simd, second) & group).count_ones();
     }
-    counts.reduce_sum() as u32
+    let both = (counts[0] | (counts[1] << 32)).reduce_sum();
+    [both as u32, (both >> 32) as u32]
 }

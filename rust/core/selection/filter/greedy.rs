@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::entropy::Tallies;
 use super::measure::{Measure, Standing};
 use super::scorer::{Candidate, Scorer, Scoring, tied_with};
+use super::vector::positions_where;
 use crate::{Result, Runtime};
 
 /// Nanoseconds of terms that repay a look at a candidate's bound.
@@ -17,6 +18,9 @@ const BURST_COST: f64 = 60.0;
 
 /// Nanoseconds of work that are worth handing to a thread as one item.
 const BATCH_COST: f64 = 5_000.0;
+
+/// Nanoseconds of a term beside which a look at the stop flag costs nothing.
+const SLOW_TERM: f64 = 20_000.0;
 
 /// A feature's numbers at some step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -136,7 +140,7 @@ impl<M: Measure> Greedy<M> {
         let is_relevant_enough =
             |one: &Candidate| scorer.bound(&scorer.candidate(0, one.relevance)) >= needed;
         let reach = queue.partition_point(is_relevant_enough).max(favourite + 1);
-        let mut places = indexes_where(&queue[..reach], |one| scorer.bound(one) >= needed);
+        let mut places = positions_where(reach, |place| scorer.bound(&queue[place]) >= needed);
         self.compare(standing, &places, Some(best), measure, runtime)?;
         let queue = &self.queues[standing as usize];
         places.retain(|&place| queue[place].seen == self.picks.len());
@@ -174,6 +178,9 @@ impl<M: Measure> Greedy<M> {
                 for picks in picks[candidate.seen..].chunks(burst) {
                     if best.is_some() && scorer.bound(candidate) < needed {
                         break;
+                    }
+                    if cost > SLOW_TERM {
+                        runtime.check()?;
                     }
                     for pick in picks {
                         let term = measure.term(candidate.feature, pick, tallies);
@@ -238,16 +245,4 @@ impl<M: Measure> Greedy<M> {
         let redundancy = if seen == 0 { 0.0 } else { self.scorer.redundancy(candidate) };
         Step { feature, relevance, redundancy, score, standing }
     }
-}
-
-/// Filters without a branch, which would be mispredicted half of the time.
-#[inline(always)]
-fn indexes_where<T>(items: &[T], holds: impl Fn(&T) -> bool) -> Vec<usize> {
-    let (mut indexes, mut count) = (vec![0; items.len()], 0);
-    for (index, item) in items.iter().enumerate() {
-        indexes[count] = index;
-        count += usize::from(holds(item));
-    }
-    indexes.truncate(count);
-    indexes
 }

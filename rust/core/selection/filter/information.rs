@@ -69,7 +69,7 @@ pub struct Information {
     entropies: Entropies,
     features: Vec<Partition>,
     feature_entropies: Vec<Fixed>,
-    all_use_planes: bool,
+    only_planes: bool,
     target: Pivot,
     /// The chance level for each degree of freedom under a guard, and otherwise zero.
     chance: f64,
@@ -102,20 +102,21 @@ impl Information {
         runtime: &Runtime,
     ) -> Result<Self> {
         let row_count = target.row_count();
-        let entropies = Entropies::new(row_count, runtime.simd())?;
-        let all_use_planes = features.iter().all(Entropies::uses_planes);
+        let entropies = Entropies::new(row_count, runtime.simd());
+        let only_planes =
+            features.iter().all(|feature| feature.planes().is_some() && feature.bytes().is_none());
         let cost = features.iter().map(|feature| comparison_cost(feature, &entropies)).sum::<f64>();
         let mut this = Self {
             term_kind: TermKind::Redundancy,
             feature_entropies: features.iter().map(|feature| entropies.entropy(feature)).collect(),
-            target: entropies.pivot(target, all_use_planes)?,
+            target: entropies.pivot(target, only_planes)?,
             chance: if is_guarded { 1.0 / (2.0 * row_count as f64 * LN_2) } else { 0.0 },
             cost: cost / features.len() as f64,
             marginals: Vec::new(),
             relevances: Vec::new(),
             entropies,
             features,
-            all_use_planes,
+            only_planes,
         };
         let all = 0..this.features.len();
         this.marginals =
@@ -153,7 +154,7 @@ impl Information {
         if groups.len() > MOST_UNCORRECTED_LEVELS {
             let rows = self.entropies.row_count() as f64;
             let sparseness = |variable: &Partition| {
-                variable.sizes.iter().map(|&size| rows / f64::from(size)).sum::<f64>() - 1.0
+                variable.sizes().iter().map(|&size| rows / f64::from(size)).sum::<f64>() - 1.0
             };
             let excess = sparseness(groups) * sparseness(&self.target.groups);
             estimate.bits /= 1.0 + excess / (6.0 * rows * estimate.freedom as f64);
@@ -173,19 +174,20 @@ impl Information {
     }
 
     pub fn pivot(&self, feature: usize) -> Result<Pivot> {
-        self.entropies.pivot(self.features[feature].clone(), self.all_use_planes)
+        self.entropies.pivot(self.features[feature].clone(), self.only_planes)
     }
 
     /// The joint variable of one or more features.
     pub fn condition(&self, features: &[usize]) -> Result<Condition> {
+        let level = self.entropies.level();
         let mut groups = self.features[features[0]].clone().with_planes()?;
         for &feature in &features[1..] {
-            groups = groups.product(&self.features[feature].clone().with_planes()?)?;
+            groups = groups.product(&self.features[feature].clone().with_planes()?, level)?;
         }
-        let with_target = groups.product(&self.target.groups)?;
+        let with_target = groups.product(&self.target.groups, level)?;
         Ok(Condition {
-            alone: self.entropies.pivot(groups, self.all_use_planes)?,
-            with_target: self.entropies.pivot(with_target, self.all_use_planes)?,
+            alone: self.entropies.pivot(groups, self.only_planes)?,
+            with_target: self.entropies.pivot(with_target, self.only_planes)?,
         })
     }
 
@@ -270,16 +272,17 @@ impl Measure for Information {
 
     fn restrict(&self, rows: &[usize], features: &[usize]) -> Result<Self> {
         let runtime = Runtime::with(crate::Threads::Exactly(1), self.entropies.level());
-        let features = features.iter().map(|&feature| self.features[feature].restrict(rows));
-        let target = self.target.groups.restrict(rows)?;
+        let features =
+            features.iter().map(|&feature| self.features[feature].restrict(rows, runtime.simd()));
+        let target = self.target.groups.restrict(rows, runtime.simd())?;
         Self::of(features.collect::<Result<_>>()?, target, self.is_guarded(), &runtime)
     }
 }
 
 /// Roughly the nanoseconds that comparing a feature with one like it takes.
 fn comparison_cost(feature: &Partition, entropies: &Entropies) -> f64 {
-    let listed = if Entropies::uses_planes(feature) {
-        (feature.len() - 1).pow(2) as f64 * (0.5 + entropies.row_count() as f64 / 1000.0)
+    let listed = if feature.planes().is_some() {
+        (feature.len() - 1).pow(2).min(500) as f64 * (0.5 + entropies.row_count() as f64 / 1000.0)
     } else {
         2.0 * entropies.listed_count(feature) as f64
     };

@@ -6,11 +6,12 @@
 
 use std::cmp::Ordering;
 
-use super::Elimination;
 use super::binning::Binning;
 use super::entropy::Tallies;
 use super::information::Information;
 use super::measure::{Guard, Measure, Standing, useless};
+use super::vector::positions_where;
+use super::{Elimination, reading_cost};
 use crate::selection::table::{Table, Target};
 use crate::{Result, Runtime, ensure};
 
@@ -19,6 +20,9 @@ const MOST_FEATURES: usize = 100_000;
 
 /// Neighbours remembered beyond a blanket, to replace its members as they are removed.
 const SPARE_NEIGHBOURS: usize = 62;
+
+/// In nanoseconds.
+const COST_PER_CHECK: f64 = 1e6;
 
 #[derive(Clone, Debug)]
 pub struct MarkovBlanket {
@@ -50,7 +54,7 @@ impl MarkovBlanket {
         elimination: &mut Elimination,
         runtime: &Runtime,
     ) -> Result<()> {
-        let cost = table.cell_count() as f64 + 10.0 * (table.column_count() as f64).powi(2);
+        let cost = reading_cost(table) + 10.0 * (table.column_count() as f64).powi(2);
         runtime.install(cost, || {
             let information =
                 Information::new(table, target, self.binning, self.guard.as_ref(), runtime)?;
@@ -91,7 +95,7 @@ impl MarkovBlanket {
         runtime.expect((suspects.len() + count - removed.len()) as u64);
         let cost = information.term_cost() * suspects.len() as f64;
         runtime.map_with(&mut suspects, cost, Tallies::default, |tallies, suspect| {
-            self.judge(suspect, information, &is_left, tallies)?;
+            self.judge(suspect, information, &is_left, tallies, runtime)?;
             runtime.advance(1)
         })?;
         while removed.len() < count {
@@ -111,7 +115,7 @@ impl MarkovBlanket {
                 affected,
                 50.0 * information.term_cost(),
                 Tallies::default,
-                |tallies, suspect| self.judge(suspect, information, &is_left, tallies),
+                |tallies, suspect| self.judge(suspect, information, &is_left, tallies, runtime),
             )?;
             runtime.advance(1)?;
         }
@@ -129,10 +133,12 @@ impl MarkovBlanket {
         information: &Information,
         is_left: &[bool],
         tallies: &mut Tallies,
+        runtime: &Runtime,
     ) -> Result<()> {
         suspect.neighbours.retain(|&other| is_left[other as usize]);
         if suspect.neighbours.len() < self.blanket_size {
-            suspect.neighbours = self.neighbours(suspect.feature, information, is_left, tallies)?;
+            suspect.neighbours =
+                self.neighbours(suspect.feature, information, is_left, tallies, runtime)?;
         }
         let blanket: Vec<usize> = self.blanket(suspect).iter().map(|&at| at as usize).collect();
         let added = if blanket.is_empty() {
@@ -150,14 +156,18 @@ impl MarkovBlanket {
         information: &Information,
         is_left: &[bool],
         tallies: &mut Tallies,
+        runtime: &Runtime,
     ) -> Result<Vec<u32>> {
         let pivot = information.pivot(feature)?;
-        let others = (0..is_left.len()).filter(|&other| is_left[other] && other != feature);
-        let similarity = |other| {
-            let shared = information.above_chance(information.shared(other, &pivot, tallies).0);
-            (-shared, other as u32)
-        };
-        let mut nearest: Vec<(f64, u32)> = others.map(similarity).collect();
+        let others = positions_where(is_left.len(), |other| is_left[other] & (other != feature));
+        let mut nearest = Vec::with_capacity(others.len());
+        for others in others.chunks((COST_PER_CHECK / information.term_cost()) as usize + 1) {
+            runtime.check()?;
+            nearest.extend(others.iter().map(|&other| {
+                let shared = information.shared(other, &pivot, tallies).0;
+                (-information.above_chance(shared), other as u32)
+            }));
+        }
         let order = |a: &(f64, u32), b: &(f64, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
         let kept = self.blanket_size + SPARE_NEIGHBOURS;
         if nearest.len() > kept {

@@ -7,6 +7,7 @@
 //! feature: mutual information between binned columns, and F statistics with correlations. The
 //! [`mrmr`] criteria are written once over both.
 
+mod aligned;
 mod binning;
 mod correlation;
 mod entropy;
@@ -22,6 +23,7 @@ mod scorer;
 mod set_criterion;
 mod significance;
 mod stopping;
+mod sums;
 mod svm;
 mod vector;
 
@@ -32,6 +34,8 @@ pub use measure::Guard;
 pub use moments::{Spread, spreads};
 pub use svm::SvmRfe;
 
+use super::table::{Layout, Table};
+
 /// What a backward elimination has done. It is valid, if short, when the work is interrupted.
 #[derive(Clone, Debug, Default)]
 pub struct Elimination {
@@ -41,4 +45,17 @@ pub struct Elimination {
     pub useless: Vec<usize>,
     /// How many fits stopped short of their tolerance.
     pub unconverged: usize,
+}
+
+/// Roughly the nanoseconds that reading a table into a measure takes.
+fn reading_cost(table: &Table) -> f64 {
+    let cost = |columns: std::ops::Range<usize>| {
+        let block = table.locate(columns.start).0;
+        let rows = table.row_count() / if block.cells.are_bytes() { 3 } else { 1 };
+        match block.layout {
+            Layout::Dense { .. } => columns.len() * (rows + 100),
+            Layout::Sparse { rows, .. } => columns.len() * 200 + 10 * rows.len(),
+        }
+    };
+    table.strips(|block| block.width).into_iter().map(cost).sum::<usize>() as f64
 }

@@ -4,20 +4,18 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch, f64x8, prelude::*};
-use fearless_simd_macros::simd;
+use fearless_simd::dispatch;
 
 use super::numeric::read_numbers;
-use super::vector::sum_lanes;
-use crate::selection::table::{Block, Table, Target, Tile};
+use super::reading_cost;
+use super::sums::{Band, Strip, Sums, WHAT, sum_columns, sum_rows};
+use super::vector::sum_of;
+use crate::selection::table::{Block, Cells, Layout, Table, Target};
 use crate::{Result, Runtime, ensure, memory};
 
-/// The piece of a row-major table that one thread sums at a time.
+/// The piece of a dense block that one thread sums at a time.
 const STRIP_WIDTH: usize = 1024;
 const BAND_ROWS: usize = 4096;
-
-/// Rows of one class that are added up before their sums are stored.
-const ROWS_AT_ONCE: usize = 4;
 
 /// A sum of squares below this share of the total is rounding error.
 const ROUNDING: f64 = 1e-13;
@@ -71,13 +69,16 @@ fn ratio(numerator: f64, denominator: f64, scale: f64) -> f64 {
 
 /// The [`Spread`] of every column.
 pub fn spreads(table: &Table, target: Target, runtime: &Runtime) -> Result<Vec<Spread>> {
-    let rows = Rows::new(target)?;
-    let by_rows = |block: &Block| block.row_major_stride().is_some() && block.levels.is_none();
-    let strips = table.strips(|block| if by_rows(block) { STRIP_WIDTH } else { 8 });
-    let cost = 0.5 * table.cell_count() as f64 / strips.len() as f64;
+    let rows = Rows::new(target, runtime)?;
+    let strips = table.strips(|block| match block.layout {
+        Layout::Dense { row_stride: 1, .. } | Layout::Sparse { .. } => 16,
+        Layout::Dense { .. } => STRIP_WIDTH,
+    });
+    let cost = 0.5 * reading_cost(table) / strips.len() as f64;
     let spreads = runtime.map_with(strips, cost, Vec::new, |values, columns| {
-        if by_rows(table.locate(columns.start).0) {
-            return rows.sum_strip(table, columns, runtime);
+        let (block, first) = table.locate(columns.start);
+        if let (Layout::Dense { .. }, None) = (block.layout, block.levels) {
+            return rows.sum_dense(block, first..first + columns.len(), 1, runtime);
         }
         columns.map(|column| rows.sum_column(table, column, values, runtime)).collect()
     })?;
@@ -91,97 +92,37 @@ pub fn spreads(table: &Table, target: Target, runtime: &Runtime) -> Result<Vec<S
     Ok(spreads)
 }
 
-/// Sums over the present cells of one group of rows, of one column or in lanes of eight.
-#[derive(Clone, Copy, Default)]
-struct Sums<T> {
-    count: T,
-    values: T,
-    squares: T,
-    /// With a numeric target.
-    products: T,
-    /// Of a numeric target, beside the missing cells.
-    unmatched: T,
-}
-
-impl Sums<[f64; 8]> {
-    /// Adds eight deviations, of which NaN ones are missing, and the target beside each.
-    #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, deviations: f64x8<S>, target: f64x8<S>) {
-        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-        let is_missing = deviations.is_nan();
-        let deviations = is_missing.select(zero, deviations);
-        let load = f64x8::load_array;
-        self.count = (load(simd, self.count) + is_missing.select(zero, one)).to_array();
-        self.values = (load(simd, self.values) + deviations).to_array();
-        self.squares = (load(simd, self.squares) + deviations * deviations).to_array();
-        self.products = (load(simd, self.products) + deviations * target).to_array();
-        self.unmatched = (load(simd, self.unmatched) + is_missing.select(target, zero)).to_array();
-    }
-
-    #[inline(always)]
-    fn reduce(&self, to_one: impl Fn([f64; 8]) -> f64) -> Sums<f64> {
-        Sums {
-            count: to_one(self.count),
-            values: to_one(self.values),
-            squares: to_one(self.squares),
-            products: to_one(self.products),
-            unmatched: to_one(self.unmatched),
-        }
-    }
-}
-
-impl Sums<f64> {
-    fn merge(self, other: Self) -> Self {
-        Self {
-            count: self.count + other.count,
-            values: self.values + other.values,
-            squares: self.squares + other.squares,
-            products: self.products + other.products,
-            unmatched: self.unmatched + other.unmatched,
-        }
-    }
-
-    fn squares_about_mean(&self) -> f64 {
-        self.squares - self.values * self.values / self.count.max(1.0)
-    }
-}
-
-/// The rows, grouped by class. A numeric target makes one group.
+/// The rows in bands, and grouped by class within each. A numeric target makes one group.
 struct Rows<'a> {
     target: Target<'a>,
-    /// The rows of each group in turn.
-    order: Vec<u32>,
     sizes: Vec<usize>,
+    bands: Vec<Band>,
     /// A numeric target, centred and of unit length; otherwise zeros.
     numbers: Vec<f64>,
 }
 
 impl<'a> Rows<'a> {
-    fn new(target: Target<'a>) -> Result<Self> {
+    fn new(target: Target<'a>, runtime: &Runtime) -> Result<Self> {
         let (row_count, groups) = match target {
             Target::Classes { labels, count } => (labels.len(), count),
             Target::Numbers(values) => (values.len(), 1),
         };
-        let mut rows = Self {
-            target,
-            order: memory::reserved(row_count, "the order of the rows")?,
-            sizes: vec![0; groups],
-            numbers: memory::zeroed(row_count + 8, "the target")?,
-        };
-        rows.order.extend(0..row_count as u32);
-        match target {
-            Target::Classes { labels, .. } => {
-                rows.order.sort_by_key(|&row| labels[row as usize]);
-                labels.iter().for_each(|&label| rows.sizes[label as usize] += 1);
-            }
-            Target::Numbers(values) => {
-                let mean = values.iter().sum::<f64>() / row_count as f64;
-                let length = values.iter().map(|y| (y - mean) * (y - mean)).sum::<f64>().sqrt();
-                ensure!(length.is_normal(), "y holds numbers too large or too small to square");
-                rows.numbers.iter_mut().zip(values).for_each(|(out, y)| *out = (y - mean) / length);
-                rows.sizes[0] = row_count;
-            }
+        let numbers = memory::zeroed(row_count, "the target")?;
+        let mut rows = Self { target, sizes: Vec::new(), bands: Vec::new(), numbers };
+        if let Target::Numbers(values) = target {
+            let mean = sum_of(values, |y| y) / row_count as f64;
+            let length = sum_of(values, |y| (y - mean) * (y - mean)).sqrt();
+            ensure!(length.is_normal(), "y holds numbers too large or too small to square");
+            rows.numbers.iter_mut().zip(values).for_each(|(out, y)| *out = (y - mean) / length);
         }
+        // With many classes, longer bands keep their sums smaller than their cells.
+        let height = BAND_ROWS.max(64 * groups);
+        let band =
+            |top| Ok(Band::new(top..row_count.min(top + height), groups, |row| rows.group(row)));
+        let cost = 2.0 * height.min(row_count) as f64;
+        rows.bands = runtime.map((0..row_count).step_by(height), cost, band)?;
+        let size = |at| rows.bands.iter().map(|band| band.starts[at + 1] - band.starts[at]).sum();
+        rows.sizes = (0..groups).map(size).collect();
         Ok(rows)
     }
 
@@ -192,44 +133,48 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Sums neighbouring columns of a row-major block, each in its own lane.
-    fn sum_strip(
+    /// Sums neighbouring columns of a dense block, whose numbers took `parameters` to make.
+    fn sum_dense(
         &self,
-        table: &Table,
+        block: &Block,
         columns: Range<usize>,
+        parameters: usize,
         runtime: &Runtime,
     ) -> Result<Vec<Spread>> {
-        let (block, first) = table.locate(columns.start);
-        let row_count = table.row_count();
-        let vectors = columns.len().div_ceil(8);
-        let mut origins: Vec<f64> = columns.clone().map(|column| origin(table, column)).collect();
+        let Layout::Dense { row_stride, column_stride } = block.layout else {
+            unreachable!("the block is dense");
+        };
+        let (width, vectors) = (columns.len(), columns.len().div_ceil(8));
+        let row_count = self.sizes.iter().sum();
+        let mut origins = Vec::from_iter(columns.clone().map(|at| origin(block, at, row_count)));
         origins.resize(8 * vectors, 0.0);
-        // With many classes, longer bands keep their sums smaller than their cells.
-        let height = BAND_ROWS.max(64 * self.sizes.len());
-        let cost = 0.3 * (height.min(row_count) * columns.len()) as f64;
-        let bands = runtime.map((0..row_count).step_by(height), cost, |top| {
-            let mut sums =
-                memory::filled(Sums::default(), self.sizes.len() * vectors, "sums for each class")?;
-            let band =
-                Band { block, first, width: columns.len(), rows: top..row_count.min(top + height) };
-            dispatch!(runtime.simd(), simd => sum_band(simd, self, &band, &origins, &mut sums));
+        let strip = Strip { cells: block.cells, row_stride, column_stride, columns, origins };
+        let cost = 0.4 * (self.bands[0].order.len() * width) as f64;
+        let bands = runtime.map(&self.bands, cost, |band| {
+            let mut sums = memory::filled(Sums::default(), self.sizes.len() * vectors, WHAT)?;
+            let numbers = &self.numbers[band.top..];
+            if block.row_major_stride().is_some() {
+                dispatch!(runtime.simd(), simd => sum_rows(simd, &strip, band, numbers, &mut sums))?;
+            } else {
+                dispatch!(runtime.simd(), simd => sum_columns(simd, &strip, band, numbers, &mut sums))?;
+            }
             Ok(sums)
         })?;
         let mut groups = Vec::new();
         let spread = |column: usize| {
+            let total = |group: usize| {
+                let lanes = bands.iter().map(|sums| &sums[group * vectors + column / 8]);
+                let sums = lanes.map(|sums| sums.reduce(|lanes| lanes[column % 8]));
+                sums.fold(Sums::default(), Sums::merge)
+            };
             groups.clear();
-            groups.extend((0..self.sizes.len()).map(|group| {
-                let lanes =
-                    bands.iter().map(|band: &Vec<Sums<_>>| band[group * vectors + column / 8]);
-                lanes
-                    .map(|sums| sums.reduce(|lanes| lanes[column % 8]))
-                    .fold(Sums::default(), Sums::merge)
-            }));
-            self.spread(&groups, origins[column], 1)
+            groups.extend((0..self.sizes.len()).map(total));
+            self.spread(&groups, strip.origins[column], parameters)
         };
-        Ok((0..columns.len()).map(spread).collect())
+        Ok((0..width).map(spread).collect())
     }
 
+    /// Sums a sparse column or one of categories. `values` is scratch space.
     fn sum_column(
         &self,
         table: &Table,
@@ -243,10 +188,10 @@ impl<'a> Rows<'a> {
         if values.is_empty() {
             *values = memory::zeroed(table.row_count(), "a column")?;
         }
-        let freedom = read_numbers(table, self.target, column, values)?;
-        let origin = values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
-        let groups = dispatch!(runtime.simd(), simd => sum_groups(simd, self, values, origin));
-        Ok(self.spread(&groups, origin, freedom))
+        let parameters = read_numbers(table, self.target, column, values)?;
+        let layout = Layout::Dense { row_stride: 1, column_stride: 0 };
+        let block = Block { cells: Cells::F64(values), layout, width: 1, levels: None };
+        Ok(self.sum_dense(&block, 0..1, parameters, runtime)?[0])
     }
 
     fn sum_sparse(&self, rows: &[u32], values: &[f64]) -> Spread {
@@ -295,73 +240,11 @@ impl<'a> Rows<'a> {
 }
 
 /// The first finite value of a column.
-fn origin(table: &Table, column: usize) -> f64 {
+fn origin(block: &Block, column: usize, row_count: usize) -> f64 {
     let cell = |row| {
         let mut value = [0.0];
-        table.read_rows(column, &[row], &mut value);
+        block.read_rows(column, row..row + 1, &mut value);
         value[0]
     };
-    (0..table.row_count()).map(cell).find(|value| value.is_finite()).unwrap_or(0.0)
-}
-
-struct Band<'a> {
-    block: &'a Block<'a>,
-    first: usize,
-    width: usize,
-    /// Places in the order by group.
-    rows: Range<usize>,
-}
-
-#[simd]
-fn sum_band<S: Simd>(
-    simd: S,
-    rows: &Rows,
-    band: &Band,
-    origins: &[f64],
-    sums: &mut [Sums<[f64; 8]>],
-) {
-    let row_stride = band.block.row_major_stride().expect("a band is row-major");
-    let (pitch, origins) = (origins.len(), origins.as_chunks::<8>().0);
-    let mut values = vec![0.0; ROWS_AT_ONCE * pitch];
-    let same_group =
-        |&ours: &u32, &theirs: &u32| rows.group(ours as usize) == rows.group(theirs as usize);
-    let groups = rows.order[band.rows.clone()].chunk_by(same_group);
-    for members in groups.flat_map(|group| group.chunks(ROWS_AT_ONCE)) {
-        let (mut lines, mut targets) = ([0; ROWS_AT_ONCE], [0.0; ROWS_AT_ONCE]);
-        for (at, &row) in members.iter().enumerate() {
-            lines[at] = row as usize * row_stride + band.first;
-            targets[at] = rows.numbers[row as usize];
-        }
-        let tile = Tile { lines: &lines[..members.len()], length: band.width, stride: 1 };
-        band.block.cells.copy_numbers(simd.level(), tile, &mut values, pitch);
-        let sums = &mut sums[rows.group(members[0] as usize) * origins.len()..];
-        for (vector, (origins, stored)) in origins.iter().zip(sums).enumerate() {
-            let (origins, mut sums) = (f64x8::load_array_ref(simd, origins), *stored);
-            for (at, &target) in targets[..members.len()].iter().enumerate() {
-                let cells = f64x8::from_slice(simd, &values[at * pitch + 8 * vector..][..8]);
-                sums.add(simd, cells - origins, f64x8::splat(simd, target));
-            }
-            *stored = sums;
-        }
-    }
-}
-
-#[simd]
-fn sum_groups<S: Simd>(simd: S, rows: &Rows, values: &[f64], origin: f64) -> Vec<Sums<f64>> {
-    let mut groups = Vec::with_capacity(rows.sizes.len());
-    let mut start = 0;
-    for &size in &rows.sizes {
-        let mut sums = Sums::<[f64; 8]>::default();
-        let (whole, rest) = rows.order[start..start + size].as_chunks::<8>();
-        for (at, members) in whole.iter().enumerate() {
-            let cells = f64x8::from_fn(simd, |lane| values[members[lane] as usize]);
-            sums.add(simd, cells - origin, f64x8::from_slice(simd, &rows.numbers[8 * at..][..8]));
-        }
-        let cell = |lane| rest.get(lane).map_or(f64::NAN, |&row: &u32| values[row as usize]);
-        let target = f64x8::from_slice(simd, &rows.numbers[8 * whole.len()..][..8]);
-        sums.add(simd, f64x8::from_fn(simd, cell) - origin, target);
-        groups.push(sums.reduce(sum_lanes));
-        start += size;
-    }
-    groups
+    (0..row_count).map(cell).find(|value| value.is_finite()).unwrap_or(0.0)
 }

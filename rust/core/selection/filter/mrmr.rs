@@ -19,6 +19,9 @@ use crate::{Result, Runtime};
 /// Keeps MIQ finite, as in Peng's program. In bits.
 const QUOTIENT_OFFSET: f64 = 1e-4;
 
+/// About how many picks a lazy selection compares each feature with.
+const LAZY_TERMS: usize = 8;
+
 /// What a candidate's score is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Formula {
@@ -81,21 +84,17 @@ impl Mrmr {
         selection: &mut Selection,
         runtime: &Runtime,
     ) -> Result<()> {
-        runtime.install(table.cell_count() as f64, || {
-            if self.uses_correlation() {
-                let mut correlation =
-                    Correlation::new(table, target, self.guard.as_ref(), runtime)?;
-                return self.select_by(&mut correlation, request, selection, runtime);
-            }
-            let mut information = self.information(table, target, runtime)?;
-            let outcome = self.select_by(&mut information, request, selection, runtime);
-            if information.term_kind == TermKind::Redundancy {
-                return outcome;
-            }
-            selection.steps.iter_mut().for_each(|step| step.redundancy = f64::NAN);
-            outcome
-                .and_then(|()| report_redundancy(&mut information, &mut selection.steps, runtime))
-        })
+        if self.uses_correlation() {
+            let mut correlation = Correlation::new(table, target, self.guard.as_ref(), runtime)?;
+            return self.select_on_threads(&mut correlation, request, selection, runtime);
+        }
+        let mut information = self.information(table, target, runtime)?;
+        let outcome = self.select_on_threads(&mut information, request, selection, runtime);
+        if information.term_kind == TermKind::Redundancy {
+            return outcome;
+        }
+        selection.steps.iter_mut().for_each(|step| step.redundancy = f64::NAN);
+        outcome.and_then(|()| report_redundancy(&mut information, &mut selection.steps, runtime))
     }
 
     /// The relevance and redundancy of every other feature, once `picks` are made.
@@ -123,12 +122,8 @@ impl Mrmr {
         if self.uses_correlation() {
             survey(Correlation::new(table, target, guard, runtime)?, scoring, picks, runtime)
         } else {
-            survey(
-                Information::new(table, target, self.binning, guard, runtime)?,
-                scoring,
-                picks,
-                runtime,
-            )
+            let information = Information::new(table, target, self.binning, guard, runtime)?;
+            survey(information, scoring, picks, runtime)
         }
     }
 
@@ -157,6 +152,21 @@ impl Mrmr {
             _ => TermKind::Redundancy,
         };
         Ok(information)
+    }
+
+    /// Keeps threads at hand between the picks, if comparing features will take long enough.
+    fn select_on_threads<M: Measure>(
+        &self,
+        measure: &mut M,
+        request: &Request,
+        selection: &mut Selection,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let size = request.size.unwrap_or(LAZY_TERMS);
+        let is_lazy = self.scoring().is_lazy() && request.plan.is_none();
+        let terms = measure.relevances().len() * if is_lazy { size.min(LAZY_TERMS) } else { size };
+        let cost = terms as f64 * measure.term_cost();
+        runtime.install_alert(cost, || self.select_by(measure, request, selection, runtime))
     }
 
     fn select_by<M: Measure>(

@@ -1,16 +1,25 @@
 //! A discrete variable, as the groups into which it splits the rows.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
+use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
 
+use super::aligned::Aligned;
+use crate::lanes::set_bits;
 use crate::{Result, memory};
 
-const WHAT: &str = "the binned table";
+pub const WHAT: &str = "the binned table";
 
-/// With more groups than this, walking the rows beats intersecting every pair of groups.
+/// With more groups than this, walking the rows beats intersecting every pair of groups: for a
+/// feature, and for the variable that features are compared with.
+pub const MOST_FEATURE_PLANES: usize = 33;
 const MOST_PLANES: usize = 128;
+
+/// With this many levels, a variable also keeps its codes as bytes.
+const BYTE_LEVELS: RangeInclusive<usize> = 17..=256;
 
 /// 64-bit words in the widest vector.
 pub const VECTOR_WORDS: usize = 8;
@@ -18,27 +27,39 @@ pub const VECTOR_WORDS: usize = 8;
 /// Groups of rows, none of them empty.
 #[derive(Clone, Debug)]
 pub struct Partition {
-    pub sizes: Vec<u32>,
-    pub members: Members,
+    /// Neighbouring columns share one: thousands of small buffers cost more than filling them.
+    store: Arc<Store>,
+    groups: Range<usize>,
 }
 
-#[derive(Clone, Debug)]
-pub enum Members {
-    /// For each group, one bit a row in [`plane_words`] words.
-    ///
-    /// Neighbouring columns share a buffer: thousands of small ones make threads wait for the heap.
-    Planes(Arc<Vec<u64>>, Range<usize>),
+#[derive(Debug)]
+struct Store {
+    sizes: Vec<u32>,
+    members: Members,
+    /// A code for each row, if there are many groups and a byte can tell them apart.
+    bytes: Vec<u8>,
+}
+
+#[derive(Debug)]
+enum Members {
+    /// For each group, one bit a row in this many words.
+    Planes(Aligned<u64>, usize),
     /// The rows of each group in turn. The last group, such as a sparse column's zeros, is left out.
     Lists(Vec<u32>),
 }
 
-/// The length of a bit plane. A long one is padded to whole vectors.
+/// The length of a bit plane. It is 1, 2 or 4 words, or else whole vectors.
 pub fn plane_words(row_count: usize) -> usize {
     let words = row_count.div_ceil(64);
-    if words <= VECTOR_WORDS / 2 { words } else { words.next_multiple_of(VECTOR_WORDS) }
+    if words <= VECTOR_WORDS / 2 {
+        words.next_power_of_two()
+    } else {
+        words.next_multiple_of(VECTOR_WORDS)
+    }
 }
 
 /// Makes a zeroed plane hold every row.
+#[inline(always)]
 pub fn fill_plane(plane: &mut [u64], row_count: usize) {
     plane[..row_count / 64].fill(u64::MAX);
     if !row_count.is_multiple_of(64) {
@@ -46,36 +67,73 @@ pub fn fill_plane(plane: &mut [u64], row_count: usize) {
     }
 }
 
-/// Moves the planes in `place` that are not empty down to `start`, and returns their sizes.
-#[inline(always)]
-pub fn pack_planes(
-    planes: &mut [u64],
-    place: Range<usize>,
-    start: usize,
+/// Makes partitions from runs of planes, by dropping the planes that are empty.
+pub struct Packer {
+    pub planes: Aligned<u64>,
     words: usize,
-) -> Vec<u32> {
-    let mut sizes = Vec::new();
-    for from in place.step_by(words) {
-        let mut size = 0;
-        for word in &planes[from..from + words] {
-            size += word.count_ones();
-        }
-        if size > 0 {
-            planes.copy_within(from..from + words, start + sizes.len() * words);
-            sizes.push(size);
-        }
+    sizes: Vec<u32>,
+}
+
+impl Packer {
+    pub fn new(plane_count: usize, words: usize) -> Result<Self> {
+        let planes = Aligned::zeroed(plane_count * words, WHAT)?;
+        Ok(Self { planes, words, sizes: Vec::with_capacity(plane_count) })
     }
-    sizes
+
+    /// Packs the next run of planes, and returns its groups.
+    #[inline(always)]
+    pub fn pack(&mut self, run: Range<usize>) -> Range<usize> {
+        let (first, words, planes) = (self.sizes.len(), self.words, &mut *self.planes);
+        for plane in run {
+            let mut size = 0;
+            for word in &planes[plane * words..][..words] {
+                size += word.count_ones();
+            }
+            if size > 0 && plane > self.sizes.len() {
+                planes.copy_within(plane * words..(plane + 1) * words, self.sizes.len() * words);
+            }
+            self.sizes.extend((size > 0).then_some(size));
+        }
+        first..self.sizes.len()
+    }
+
+    /// What turns the groups of a run into its partition.
+    pub fn finish(self) -> impl Fn(Range<usize>) -> Partition {
+        let members = Members::Planes(self.planes, self.words);
+        let store = Arc::new(Store { sizes: self.sizes, members, bytes: Vec::new() });
+        move |groups| Partition { store: Arc::clone(&store), groups }
+    }
+
+    #[inline(always)]
+    fn into_partition(mut self) -> Partition {
+        let groups = self.pack(0..self.planes.len() / self.words);
+        self.finish()(groups)
+    }
 }
 
 impl Partition {
-    fn from_planes(sizes: Vec<u32>, planes: Vec<u64>, words: usize) -> Self {
-        Self { members: Members::Planes(Arc::new(planes), 0..sizes.len() * words), sizes }
+    fn new(sizes: Vec<u32>, members: Members) -> Self {
+        Self {
+            groups: 0..sizes.len(),
+            store: Arc::new(Store { sizes, members, bytes: Vec::new() }),
+        }
     }
 
     /// Groups the rows by their codes, which are below `levels`.
-    pub fn from_codes(codes: &[u32], levels: usize) -> Result<Self> {
-        Self::from_entries(codes.len(), levels, 0, (0..).zip(codes.iter().copied()))
+    pub fn from_codes(codes: &[u32], levels: usize, level: Level) -> Result<Self> {
+        let mut partition = if levels > MOST_FEATURE_PLANES {
+            Self::from_entries(codes.len(), levels, 0, (0..).zip(codes.iter().copied()))?
+        } else {
+            let packer = Packer::new(levels, plane_words(codes.len()))?;
+            dispatch!(level, simd => match_codes(simd, codes, packer))
+        };
+        if let (true, Some(store)) =
+            (BYTE_LEVELS.contains(&levels), Arc::get_mut(&mut partition.store))
+        {
+            store.bytes = memory::reserved(codes.len(), WHAT)?;
+            store.bytes.extend(codes.iter().map(|&code| code as u8));
+        }
+        Ok(partition)
     }
 
     /// Groups rows by `(row, code)` entries. Rows without an entry have the code `rest`.
@@ -96,7 +154,6 @@ impl Partition {
         let order: Vec<usize> = codes.filter(|&code| counts[code] > 0).collect();
         let sizes: Vec<u32> = order.iter().map(|&code| counts[code]).collect();
         let last = order[order.len() - 1] as u32;
-        let listed = entries.filter(|&(_, code)| code != last);
 
         let mut next = counts;
         let mut listed_count = 0;
@@ -105,13 +162,14 @@ impl Partition {
             listed_count += size;
         }
         let mut rows = memory::zeroed(row_count - sizes[sizes.len() - 1] as usize, WHAT)?;
-        for (row, code) in listed {
+        for (row, code) in entries.filter(|&(_, code)| code != last) {
             rows[next[code as usize] as usize] = row;
             next[code as usize] += 1;
         }
-        let lists = Self { sizes, members: Members::Lists(rows) };
-        let planes_are_small = lists.len() * plane_words(row_count) <= entry_count.max(16);
-        if planes_are_small { lists.with_planes() } else { Ok(lists) }
+        let lists = Self::new(sizes, Members::Lists(rows));
+        let planes_pay = lists.len() <= MOST_FEATURE_PLANES
+            && lists.len() * plane_words(row_count) <= entry_count.max(16);
+        if planes_pay { lists.with_planes() } else { Ok(lists) }
     }
 
     /// The same groups as bit planes, unless there are too many.
@@ -120,50 +178,59 @@ impl Partition {
             return Ok(self);
         }
         let words = plane_words(self.row_count());
-        let mut planes: Vec<u64> = memory::zeroed(self.len() * words, WHAT)?;
+        let mut planes = Aligned::zeroed(self.len() * words, WHAT)?;
         let (listed, last) = planes.split_at_mut((self.len() - 1) * words);
         fill_plane(last, self.row_count());
         self.for_each_listed(|group, row| {
             listed[group * words + row / 64] |= 1 << (row % 64);
             last[row / 64] ^= 1 << (row % 64);
         });
-        Ok(Self::from_planes(self.sizes, planes, words))
+        Ok(Self::new(self.sizes().to_vec(), Members::Planes(planes, words)))
     }
 
     /// How many groups there are.
+    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.sizes.len()
+        self.groups.end - self.groups.start
+    }
+
+    #[inline(always)]
+    pub fn sizes(&self) -> &[u32] {
+        &self.store.sizes[self.groups.clone()]
     }
 
     pub fn row_count(&self) -> usize {
-        self.sizes.iter().sum::<u32>() as usize
+        self.sizes().iter().sum::<u32>() as usize
     }
 
+    #[inline(always)]
     pub fn planes(&self) -> Option<&[u64]> {
-        match &self.members {
-            Members::Planes(planes, place) => Some(&planes[place.clone()]),
-            Members::Lists(_) => None,
-        }
+        let Members::Planes(planes, words) = &self.store.members else { return None };
+        Some(&planes[self.groups.start * words..self.groups.end * words])
+    }
+
+    /// A byte for each row that is the same just where the group is, if those were kept.
+    #[inline(always)]
+    pub fn bytes(&self) -> Option<&[u8]> {
+        (!self.store.bytes.is_empty()).then_some(&self.store.bytes)
     }
 
     /// Visits `(group, row)`, group by group, for all groups but the last.
     #[inline(always)]
     pub fn for_each_listed(&self, mut visit: impl FnMut(usize, usize)) {
-        match &self.members {
-            Members::Lists(rows) => {
-                let mut rows = rows.iter();
-                for (group, &size) in self.sizes.iter().enumerate() {
-                    rows.by_ref().take(size as usize).for_each(|&row| visit(group, row as usize));
+        let mut start = 0;
+        for (group, &size) in self.sizes()[..self.len() - 1].iter().enumerate() {
+            match &self.store.members {
+                Members::Lists(rows) => {
+                    rows[start..][..size as usize]
+                        .iter()
+                        .for_each(|&row| visit(group, row as usize));
+                    start += size as usize;
                 }
-            }
-            Members::Planes(planes, place) => {
-                let planes = planes[place.clone()].chunks_exact(place.len() / self.len());
-                for (group, plane) in planes.take(self.len() - 1).enumerate() {
-                    for (at, mut word) in plane.iter().copied().enumerate() {
-                        while word != 0 {
-                            visit(group, at * 64 + word.trailing_zeros() as usize);
-                            word &= word - 1;
-                        }
+                Members::Planes(planes, words) => {
+                    let plane = &planes[(self.groups.start + group) * words..][..*words];
+                    for (at, &word) in plane.iter().enumerate() {
+                        set_bits(word).for_each(|bit| visit(group, at * 64 + bit));
                     }
                 }
             }
@@ -178,32 +245,59 @@ impl Partition {
     }
 
     /// The groups of rows that agree in both variables.
-    pub fn product(&self, other: &Self) -> Result<Self> {
-        if let (Some(ours), Some(theirs)) = (self.planes(), other.planes())
-            && self.len() * other.len() <= MOST_PLANES
+    pub fn product(&self, other: &Self, level: Level) -> Result<Self> {
+        let pair_count = self.len() * other.len();
+        if let (Some(ours), Some(theirs), ..=MOST_PLANES) =
+            (self.planes(), other.planes(), pair_count)
         {
-            let words = ours.len() / self.len();
-            let mut planes = memory::reserved(ours.len() * other.len(), WHAT)?;
-            for ours in ours.chunks_exact(words) {
-                for theirs in theirs.chunks_exact(words) {
-                    planes.extend(ours.iter().zip(theirs).map(|(ours, theirs)| ours & theirs));
-                }
-            }
-            let sizes = pack_planes(&mut planes, 0..ours.len() * other.len(), 0, words);
-            return Ok(Self::from_planes(sizes, planes, words));
+            let packer = Packer::new(pair_count, ours.len() / self.len())?;
+            return Ok(dispatch!(level, simd => intersect(simd, ours, theirs, packer)));
         }
-        let mut codes = self.codes()?;
+        let (mut codes, theirs) = (self.codes()?, other.codes()?);
+        if pair_count <= codes.len() {
+            let width = other.len() as u32;
+            codes.iter_mut().zip(theirs).for_each(|(code, theirs)| *code = *code * width + theirs);
+            return Self::from_codes(&codes, pair_count, level);
+        }
         let mut pairs = FxHashMap::default();
-        for (code, theirs) in codes.iter_mut().zip(other.codes()?) {
+        for (code, theirs) in codes.iter_mut().zip(theirs) {
             let unused = pairs.len() as u32;
             *code = *pairs.entry((*code, theirs)).or_insert(unused);
         }
-        Self::from_codes(&codes, pairs.len())
+        Self::from_codes(&codes, pairs.len(), level)
     }
 
     /// The same variable on some of the rows.
-    pub fn restrict(&self, rows: &[usize]) -> Result<Self> {
+    pub fn restrict(&self, rows: &[usize], level: Level) -> Result<Self> {
         let codes = self.codes()?;
-        Self::from_codes(&rows.iter().map(|&row| codes[row]).collect::<Vec<_>>(), self.len())
+        Self::from_codes(&Vec::from_iter(rows.iter().map(|&row| codes[row])), self.len(), level)
     }
+}
+
+/// Gives each code a plane of the rows that have it.
+#[simd]
+fn match_codes<S: Simd>(simd: S, codes: &[u32], mut packer: Packer) -> Partition {
+    for (word, codes) in codes.chunks(64).enumerate() {
+        let mut bytes = [u8::MAX; 64];
+        bytes.iter_mut().zip(codes).for_each(|(byte, &code)| *byte = code as u8);
+        let bytes = u8x64::load_array(simd, bytes);
+        for (out, code) in packer.planes[word..].iter_mut().step_by(packer.words).zip(0..) {
+            *out = bytes.simd_eq(u8x64::splat(simd, code)).to_bitmask();
+        }
+    }
+    packer.into_partition()
+}
+
+/// Gives each pair of planes a plane of the rows that are in both.
+#[simd]
+fn intersect<S: Simd>(_: S, ours: &[u64], theirs: &[u64], mut packer: Packer) -> Partition {
+    let words = packer.words;
+    for (ours, out) in ours.chunks_exact(words).zip(packer.planes.chunks_exact_mut(theirs.len())) {
+        for (theirs, out) in theirs.chunks_exact(words).zip(out.chunks_exact_mut(words)) {
+            for ((out, ours), theirs) in out.iter_mut().zip(ours).zip(theirs) {
+                *out = ours & theirs;
+            }
+        }
+    }
+    packer.into_partition()
 }

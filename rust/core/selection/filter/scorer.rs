@@ -28,6 +28,13 @@ pub struct Scoring {
     pub lazy: bool,
 }
 
+impl Scoring {
+    /// Whether terms are skipped: only some rules give bounds.
+    pub fn is_lazy(&self) -> bool {
+        self.lazy && !matches!(self.rule, Rule::Sum | Rule::Normalized)
+    }
+}
+
 /// A feature that has not been picked.
 #[derive(Clone)]
 pub struct Candidate {
@@ -65,8 +72,7 @@ impl Scorer {
     }
 
     pub fn is_lazy(&self) -> bool {
-        let has_bounds = !matches!(self.scoring.rule, Rule::Sum | Rule::Normalized);
-        self.picks == 0 || (self.scoring.lazy && has_bounds)
+        self.picks == 0 || self.scoring.is_lazy()
     }
 
     /// A candidate that has seen no pick.

@@ -10,6 +10,9 @@ use crate::{Result, Runtime};
 
 const UNIT: f64 = (1_u64 << 60) as f64;
 
+/// Features that are compared with a new member as one piece of work.
+const BATCH: usize = 8;
+
 /// Infinite relevances count as this, which leaves room to add them up.
 const HIGHEST_RELEVANCE: f64 = 1e12;
 
@@ -37,8 +40,15 @@ struct Totals {
     redundancy: i128,
 }
 
+/// Converts by halves, as the processor does; converting an `i128` is a slow library call.
 fn fixed(value: f64) -> i128 {
-    (value * UNIT) as i128
+    let whole = value as i64;
+    (i128::from(whole) << 60) + i128::from(((value - whole as f64) * UNIT) as i64)
+}
+
+/// The inverse of [`fixed`], for sums that are not negative.
+fn unfixed(sum: i128) -> f64 {
+    (sum >> 64) as i64 as f64 * 16.0 + sum as u64 as f64 / UNIT
 }
 
 impl<'a, M: Measure> SetCriterion<'a, M> {
@@ -55,7 +65,7 @@ impl<'a, M: Measure> SetCriterion<'a, M> {
     /// Makes a subset of `size` with two copies score below any without.
     pub fn shunning_copies(mut self, size: usize) -> Self {
         let most = (0..self.features.len()).map(|at| self.relevance(at)).max().unwrap_or(0);
-        let needed = (size * size) as f64 * (32.0 + most as f64 / UNIT / self.beta);
+        let needed = (size * size) as f64 * (32.0 + unfixed(most) / self.beta);
         self.copy_term = needed.min(HIGHEST_RELEVANCE);
         self
     }
@@ -87,19 +97,24 @@ impl<'a, M: Measure> SetCriterion<'a, M> {
 
     fn score(&self, Totals { size, relevance, redundancy }: Totals) -> Score {
         let pairs = (size * (size - 1) / 2).max(1) as f64;
-        let value = relevance as f64 / size as f64 - self.beta * redundancy as f64 / pairs;
-        Score { value: value / UNIT, margin: 0.0 }
+        let value = unfixed(relevance) / size as f64 - self.beta * unfixed(redundancy) / pairs;
+        Score { value, margin: 0.0 }
     }
 
     fn commit(&mut self, moved: usize, sign: i8, runtime: &Runtime) -> Result<()> {
         let pick = self.measure().pick(self.features[moved])?;
-        let (all, cost) = (0..self.features.len(), self.measure().term_cost());
-        let terms = runtime.map_with(all, cost, Tallies::default, |tallies, feature| {
-            Ok(if feature == moved { 0 } else { self.term(feature, &pick, tallies) })
-        })?;
         self.current = self.moved(moved, sign);
-        self.terms.iter_mut().zip(terms).for_each(|(sum, term)| *sum += i128::from(sign) * term);
-        Ok(())
+        let mut sums = std::mem::take(&mut self.terms);
+        let batches = sums.chunks_mut(BATCH).enumerate();
+        let cost = BATCH as f64 * self.measure().term_cost();
+        let outcome = runtime.map_with(batches, cost, Tallies::default, |tallies, (at, sums)| {
+            for (sum, feature) in sums.iter_mut().zip(at * BATCH..).filter(|(_, at)| *at != moved) {
+                *sum += i128::from(sign) * self.term(feature, &pick, tallies);
+            }
+            Ok(())
+        });
+        self.terms = sums;
+        outcome.map(drop)
     }
 
     fn totals(&self, subset: &[usize], tallies: &mut Tallies, runtime: &Runtime) -> Result<Totals> {

@@ -1,18 +1,20 @@
 //! The vector kernels of binning, for bytes and for all other numbers.
 
-use bytemuck::Zeroable;
+use bytemuck::Pod;
 use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*, u8x64, u64x8};
 use fearless_simd_macros::simd;
 
 use crate::selection::table::{Cells, Tile};
 
 /// A type in which cells are compared.
-pub trait Lane: Copy + PartialOrd + Zeroable + Into<f64> {
+pub trait Lane: Pod + PartialOrd + Into<f64> {
     /// How many fill a vector.
     const COUNT: usize = 64 / size_of::<Self>();
     const LOWEST: Self;
     const HIGHEST: Self;
     type Vector<S: Simd>: SimdBase<S, Element = Self>;
+    /// As much of a vector as fills one of the processor's registers.
+    type Register<S: Simd>: SimdBase<S, Element = Self>;
 
     fn copy(cells: Cells, level: Level, tile: Tile, out: &mut [Self], pitch: usize);
 
@@ -24,6 +26,7 @@ impl Lane for f64 {
     const LOWEST: Self = f64::NEG_INFINITY;
     const HIGHEST: Self = f64::INFINITY;
     type Vector<S: Simd> = f64x8<S>;
+    type Register<S: Simd> = S::f64s;
 
     fn copy(cells: Cells, level: Level, tile: Tile, out: &mut [Self], pitch: usize) {
         cells.copy_numbers(level, tile, out, pitch);
@@ -38,6 +41,7 @@ impl Lane for u8 {
     const LOWEST: Self = 0;
     const HIGHEST: Self = u8::MAX;
     type Vector<S: Simd> = u8x64<S>;
+    type Register<S: Simd> = S::u8s;
 
     fn copy(cells: Cells, level: Level, tile: Tile, out: &mut [Self], pitch: usize) {
         cells.copy_bytes(level, tile, out, pitch);
@@ -85,40 +89,6 @@ pub fn lowest_values<T: Lane>(
     dispatch!(level, simd => kernel(simd, rows, most, values))
 }
 
-/// Sorts each column of rows that are one vector wide and hold no NaN.
-pub fn sort_columns<T: Lane>(level: Level, rows: &mut [T]) {
-    dispatch!(level, simd => merge_exchange(simd, rows));
-}
-
-/// Batcher's sorting network (Knuth, The Art of Computer Programming, algorithm 5.2.2M).
-#[simd]
-fn merge_exchange<S: Simd, T: Lane>(simd: S, rows: &mut [T]) {
-    let count = rows.len() / T::COUNT;
-    let top = count.next_power_of_two() / 2;
-    let mut bit = top;
-    while bit > 0 {
-        let (mut span, mut first, mut distance) = (top, 0, bit);
-        loop {
-            // Steps through the rows whose `bit` equals that of `first`.
-            let mut row = first;
-            while row + distance < count {
-                let (low, high) = rows[row * T::COUNT..].split_at_mut(distance * T::COUNT);
-                let (low, high) = (&mut low[..T::COUNT], &mut high[..T::COUNT]);
-                let ours = T::Vector::from_slice(simd, low);
-                let theirs = T::Vector::from_slice(simd, high);
-                ours.min(theirs).store_slice(low);
-                ours.max(theirs).store_slice(high);
-                row = (((row | bit) + 1) & !bit) | first;
-            }
-            if span == bit {
-                break;
-            }
-            (span, first, distance) = (span / 2, bit, span - bit);
-        }
-        bit /= 2;
-    }
-}
-
 /// Sets bit `j` of `out[i]` where `values[i * pitch + j]` reaches `cuts[j]`.
 #[inline(always)]
 pub fn compare<S: Simd, T: Lane>(
@@ -130,14 +100,16 @@ pub fn compare<S: Simd, T: Lane>(
 ) {
     for (line, out) in out.iter_mut().enumerate() {
         let values = &values[line * pitch..][..64];
-        let mut bits = 0;
-        for vector in 0..64 / T::COUNT {
+        // Storing each mask as it comes is cheaper than shifting them into one word.
+        for (vector, bytes) in
+            bytemuck::bytes_of_mut(out).chunks_exact_mut(T::COUNT / 8).enumerate()
+        {
             let at = vector * T::COUNT;
             let values = T::Vector::from_slice(simd, &values[at..at + T::COUNT]);
             let cuts = T::Vector::from_slice(simd, &cuts[at..at + T::COUNT]);
-            bits |= values.simd_ge(cuts).to_bitmask() << at;
+            bytes.copy_from_slice(&values.simd_ge(cuts).to_bitmask().to_le_bytes()[..T::COUNT / 8]);
         }
-        *out = bits;
+        *out = u64::from_le(*out);
     }
 }
 

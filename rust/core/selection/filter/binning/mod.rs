@@ -3,11 +3,15 @@
 mod cuts;
 mod dense;
 mod lanes;
+mod sort;
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::partition::Partition;
+use rustc_hash::FxHashMap;
+
+use super::partition::{Partition, WHAT};
+use super::reading_cost;
 use crate::selection::table::{Block, Layout, Table, Target};
 use crate::{Result, Runtime, memory};
 use cuts::{BINS, Sorted, cut_by_value};
@@ -45,7 +49,7 @@ impl<'a> Binner<'a> {
 
     /// Bins every column.
     pub fn table(&self, table: &Table) -> Result<Vec<Partition>> {
-        let cost = 0.3 * (self.row_count + 500) as f64 * table.column_count() as f64;
+        let cost = reading_cost(table);
         let threads = self.runtime.threads_for(cost);
         let width = |block: &Block| match block.row_major_stride() {
             Some(_) => {
@@ -59,7 +63,7 @@ impl<'a> Binner<'a> {
         let strips = table.strips(width);
         let cost_each = cost / strips.len() as f64;
         let strips = self.runtime.map(strips, cost_each, |columns| self.strip(table, columns))?;
-        let mut partitions = memory::reserved(table.column_count(), "the binned table")?;
+        let mut partitions = memory::reserved(table.column_count(), WHAT)?;
         partitions.extend(strips.into_iter().flatten());
         Ok(partitions)
     }
@@ -67,7 +71,9 @@ impl<'a> Binner<'a> {
     /// The classes, or the quantile bins of a numeric target.
     pub fn target(&self, target: Target) -> Result<Partition> {
         match target {
-            Target::Classes { labels, count } => Partition::from_codes(labels, count),
+            Target::Classes { labels, count } => {
+                Partition::from_codes(labels, count, self.runtime.simd())
+            }
             Target::Numbers(values) => self.by_quantile(None, values),
         }
     }
@@ -82,35 +88,51 @@ impl<'a> Binner<'a> {
             }
             _ => vec![None; columns.len()],
         };
-        let one_by_one = |(binned, column): (Option<_>, _)| {
-            binned.map_or_else(|| self.column(table, column), Ok)
-        };
-        binned.into_iter().zip(columns).map(one_by_one).collect()
+        let (mut partitions, mut cells) = (Vec::with_capacity(columns.len()), Vec::new());
+        for (binned, column) in binned.into_iter().zip(columns) {
+            partitions.push(match binned {
+                Some(partition) => partition,
+                None => self.column(table, column, &mut cells)?,
+            });
+        }
+        Ok(partitions)
     }
 
-    /// Bins a column of any kind, without the dense kernels.
-    fn column(&self, table: &Table, column: usize) -> Result<Partition> {
+    /// Bins a column of any kind, without the dense kernels. `cells` is scratch space.
+    fn column(&self, table: &Table, column: usize, cells: &mut Vec<f64>) -> Result<Partition> {
         let (block, place) = table.locate(column);
-        let (rows, values) = if let Some((rows, values)) = block.stored(place) {
-            (Some(rows), values)
+        let stored = block.stored(place);
+        let (rows, values) = if let Some((rows, values)) = &stored {
+            (Some(*rows), values)
         } else {
-            let mut values = memory::zeroed(self.row_count, "a column")?;
-            table.read(column, &mut values);
-            (None, values)
+            self.runtime.check()?;
+            if cells.is_empty() {
+                *cells = memory::zeroed(self.row_count, "a column")?;
+            }
+            table.read(column, cells);
+            (None, &*cells)
         };
         match (block.levels, self.binning) {
             (Some(levels), Binning::Quantile) => {
-                self.runtime.check()?;
-                let (codes, levels) = pooled_codes(&values, levels)?;
-                Partition::from_codes(&codes, levels)
+                let (codes, levels) = pooled_codes(values, levels)?;
+                Partition::from_codes(&codes, levels, self.runtime.simd())
             }
-            (None, Binning::Quantile) => self.by_quantile(rows, &values),
-            (_, Binning::ByValue) => {
-                let mut cuts = memory::reserved(values.len() + 1, "a sorted column")?;
-                cuts.extend(values.iter().chain([&0.0]).filter(|value| !value.is_nan()));
-                self.split(rows, &values, cuts)
-            }
+            (None, Binning::Quantile) => self.by_quantile(rows, values),
+            (_, Binning::ByValue) => self.by_value(rows, values),
         }
+    }
+
+    /// Numbers the distinct `values` as they come, with zero first.
+    fn by_value(&self, rows: Option<&[u32]>, values: &[f64]) -> Result<Partition> {
+        let mut levels = FxHashMap::from_iter([(0, 0)]);
+        let codes = self.encode(values, |value| {
+            // Adding zero takes the sign off a zero.
+            let key = if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() };
+            let unused = levels.len() as u32;
+            // Whole numbers differ only in their high bits, which the hash would not spread.
+            *levels.entry(key.swap_bytes()).or_insert(unused)
+        })?;
+        self.group(rows, &codes, levels.len(), 0)
     }
 
     /// Bins `values`, which lie at `rows` among zeros or else fill the column.
@@ -140,14 +162,12 @@ impl<'a> Binner<'a> {
         } else {
             cut_by_value(sorted.values(), is_sample, &mut cuts);
         }
-        self.split(rows, values, cuts)
+        // NaN reaches no cut.
+        let level = |value: f64| cuts.iter().map(|&cut| u32::from(cut <= value)).sum();
+        self.group(rows, &self.encode(values, level)?, cuts.len() + 1, level(0.0))
     }
 
-    /// Gives each value the number of cuts that it reaches, which for NaN is zero.
-    fn split(&self, rows: Option<&[u32]>, values: &[f64], mut cuts: Vec<f64>) -> Result<Partition> {
-        cuts.sort_unstable_by(f64::total_cmp);
-        cuts.dedup();
-        let level = |value: f64| cuts.partition_point(|&cut| cut <= value) as u32;
+    fn encode(&self, values: &[f64], mut level: impl FnMut(f64) -> u32) -> Result<Vec<u32>> {
         let mut codes = memory::reserved(values.len(), "a column's levels")?;
         for values in values.chunks(CELLS_PER_CHECK) {
             if values.len() >= 1024 {
@@ -155,15 +175,31 @@ impl<'a> Binner<'a> {
             }
             codes.extend(values.iter().map(|&value| level(value)));
         }
-        let Some(rows) = rows else { return Partition::from_codes(&codes, cuts.len() + 1) };
+        Ok(codes)
+    }
+
+    /// Groups the rows by `codes`, which lie at `rows` among cells of `zero` or else fill them all.
+    fn group(
+        &self,
+        rows: Option<&[u32]>,
+        codes: &[u32],
+        levels: usize,
+        zero: u32,
+    ) -> Result<Partition> {
+        let Some(rows) = rows else {
+            return Partition::from_codes(codes, levels, self.runtime.simd());
+        };
         let entries = rows.iter().copied().zip(codes.iter().copied());
-        Partition::from_entries(self.row_count, cuts.len() + 1, level(0.0), entries)
+        Partition::from_entries(self.row_count, levels, zero, entries)
     }
 }
 
 /// Renumbers category codes, commonest first, with the rare ones pooled last; and counts them.
-pub fn pooled_codes(codes: &[f64], levels: usize) -> Result<(Vec<u32>, usize)> {
-    let mut counts: Vec<usize> = memory::zeroed(levels, "a column's categories")?;
+pub fn pooled_codes(cells: &[f64], levels: usize) -> Result<(Vec<u32>, usize)> {
+    const WHAT: &str = "a column's categories";
+    let mut codes: Vec<u32> = memory::reserved(cells.len(), WHAT)?;
+    codes.extend(cells.iter().map(|&code| code as u32));
+    let mut counts: Vec<usize> = memory::zeroed(levels, WHAT)?;
     codes.iter().for_each(|&code| counts[code as usize] += 1);
     let fewest = if levels > FEW_CATEGORIES { FEWEST_ROWS_OF_A_CATEGORY } else { 1 };
     let mut kept: Vec<usize> = (0..levels).filter(|&code| counts[code] >= fewest).collect();
@@ -171,10 +207,9 @@ pub fn pooled_codes(codes: &[f64], levels: usize) -> Result<(Vec<u32>, usize)> {
     if levels > MOST_CATEGORIES {
         kept.truncate(MOST_CATEGORIES - 1);
     }
-    let mut renumbered = memory::filled(kept.len() as u32, levels, "a column's categories")?;
+    let mut renumbered = memory::filled(kept.len() as u32, levels, WHAT)?;
     kept.iter().zip(0..).for_each(|(&code, rank)| renumbered[code] = rank);
-    let mut pooled = memory::reserved(codes.len(), "a column's categories")?;
-    pooled.extend(codes.iter().map(|&code| renumbered[code as usize]));
+    codes.iter_mut().for_each(|code| *code = renumbered[*code as usize]);
     let has_pool = kept.iter().map(|&code| counts[code]).sum::<usize>() < codes.len();
-    Ok((pooled, kept.len() + usize::from(has_pool)))
+    Ok((codes, kept.len() + usize::from(has_pool)))
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use crate::selection::filter::vector::{add_scaled_with, dot_with};
+use crate::lanes::dot;
+use crate::selection::filter::vector::add_scaled_with;
 use crate::{Result, Runtime, memory};
 
 /// Rows that are factorised together, so that each earlier row is read once for all of them.
@@ -63,12 +64,12 @@ fn factorize_rows<S: Simd>(simd: S, entries: &mut [f64], rows: Range<usize>) {
         let (diagonal, earlier) =
             above[packed_row(column)].split_last_mut().expect("a row has a diagonal");
         if column >= rows.start {
-            let pivot = *diagonal - dot_with(simd, earlier, earlier);
+            let pivot = *diagonal - dot(simd, earlier, earlier);
             *diagonal = pivot.max(SMALLEST_PIVOT * *diagonal).sqrt().recip();
         }
         for row in rows.start.max(column + 1)..rows.end {
             let row = &mut below[packed_row(row).start - offset..];
-            row[column] = (row[column] - dot_with(simd, earlier, row)) * *diagonal;
+            row[column] = (row[column] - dot(simd, earlier, row)) * *diagonal;
         }
     }
 }
@@ -77,7 +78,7 @@ fn factorize_rows<S: Simd>(simd: S, entries: &mut [f64], rows: Range<usize>) {
 fn substitute<S: Simd>(simd: S, entries: &[f64], values: &mut [f64]) {
     for at in 0..values.len() {
         let row = &entries[packed_row(at)];
-        values[at] = (values[at] - dot_with(simd, &row[..at], values)) * row[at];
+        values[at] = (values[at] - dot(simd, &row[..at], values)) * row[at];
     }
     for at in (0..values.len()).rev() {
         let row = &entries[packed_row(at)];

@@ -9,17 +9,23 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 use crate::selection::filter::binning::pooled_codes;
-use crate::selection::filter::vector::Vector;
-use crate::selection::table::{Table, Target};
+use crate::selection::filter::vector::{Vector, sum_of};
+use crate::selection::table::{Layout, STRIP_WIDTH, Table, Target};
 use crate::{Result, Runtime, ensure, memory};
 
 const WHAT: &str = "the copy of X that the SVM is fitted to";
 
+/// Neighbouring columns share cache lines, so a few are read together, within this limit.
+const CELLS_OF_A_STRIP: usize = 1 << 21;
+
+/// A column's part in each class.
+type Column = Vec<Vector>;
+
 pub struct Design {
-    /// For each column, its part in each class. A numeric target makes one class.
-    pub columns: Vec<Vec<Vector>>,
+    pub columns: Vec<Column>,
     /// The columns of each feature.
     pub features: Vec<Range<usize>>,
+    /// A numeric target makes one class.
     pub class_sizes: Vec<usize>,
     pub level: Level,
 }
@@ -41,10 +47,16 @@ impl Design {
             memory::require(table.cell_count().saturating_mul(size_of::<f64>()), WHAT)?;
         }
         let places = Places::new(target)?;
-        let (all, cost) = (0..table.column_count(), 4.0 * table.row_count() as f64);
-        let encoded = runtime.map(all, cost, |column| places.encode(table, column, standardize))?;
+        let row_count = table.row_count();
+        let strips = table.strips(|block| match block.layout {
+            Layout::Dense { .. } => (CELLS_OF_A_STRIP / row_count).clamp(1, STRIP_WIDTH),
+            Layout::Sparse { .. } => 1,
+        });
+        let cost = 3.0 * table.cell_count() as f64 / strips.len() as f64;
+        let encoded =
+            runtime.map(strips, cost, |strip| places.encode(table, strip, standardize))?;
         let (mut columns, mut features) = (Vec::new(), Vec::new());
-        for encoded in encoded {
+        for encoded in encoded.into_iter().flatten() {
             features.push(columns.len()..columns.len() + encoded.len());
             columns.extend(encoded);
         }
@@ -64,7 +76,7 @@ impl Design {
     /// The Euclidean length of a feature's cells.
     pub fn length(&self, feature: usize) -> f64 {
         let parts = self.columns[self.features[feature].clone()].iter().flatten();
-        parts.flat_map(Vector::values).map(|value| value * value).sum::<f64>().sqrt()
+        parts.map(|part| part.square(self.level)).sum::<f64>().sqrt()
     }
 }
 
@@ -84,47 +96,54 @@ impl Places {
         Ok(Self { of_rows, class_sizes })
     }
 
-    fn encode(&self, table: &Table, column: usize, standardize: bool) -> Result<Vec<Vec<Vector>>> {
-        let row_count = table.row_count();
-        let (rows, mut values) = match table.mostly_zero(column) {
-            Some((rows, values)) => (Some(rows), values),
-            None => {
-                let mut values = memory::zeroed(row_count, WHAT)?;
-                table.read(column, &mut values);
-                (None, values)
-            }
-        };
-        if let Some(levels) = table.levels(column) {
-            let (codes, levels) = pooled_codes(&values, levels)?;
-            let indicator = |level| {
-                self.sparse(
-                    (0..)
-                        .zip(&codes)
-                        .filter(|&(_, &code)| code == level)
-                        .map(|(row, _)| (row, 1.0)),
-                )
-            };
-            return Ok((0..levels as u32).map(indicator).collect());
+    /// The columns of each feature in a strip.
+    fn encode(
+        &self,
+        table: &Table,
+        strip: Range<usize>,
+        standardize: bool,
+    ) -> Result<Vec<Vec<Column>>> {
+        if let Some((rows, mut values)) = table.mostly_zero(strip.start) {
+            self.scale(&mut values, strip.start, standardize)?;
+            return Ok(vec![vec![self.sparse(rows.iter().copied().zip(values))]]);
         }
-        let (mean, deviation) = mean_and_deviation(&values, row_count);
-        ensure!(deviation < 1e100, "column {column} of X holds infinity or numbers over 1e100");
-        let scale = if standardize && deviation > 0.0 { deviation.recip() } else { 1.0 };
-        let centre = if rows.is_some() { 0.0 } else { mean };
-        values.iter_mut().for_each(|x| *x = (if x.is_nan() { mean } else { *x } - centre) * scale);
-        Ok(vec![match rows {
-            Some(rows) => self.sparse(rows.iter().copied().zip(values)),
-            None => self.dense(&values)?,
-        }])
+        let mut cells = memory::zeroed(strip.len() * table.row_count(), WHAT)?;
+        table.read_columns(&Vec::from_iter(strip.clone()), None, &mut cells)?;
+        let encode = |(values, column): (&mut [f64], usize)| {
+            if let Some(levels) = table.levels(column) {
+                return self.indicators(values, levels);
+            }
+            self.scale(values, column, standardize)?;
+            Ok(vec![self.dense(values)?])
+        };
+        cells.chunks_exact_mut(table.row_count()).zip(strip).map(encode).collect()
     }
 
-    fn dense(&self, values: &[f64]) -> Result<Vec<Vector>> {
+    fn indicators(&self, codes: &[f64], levels: usize) -> Result<Vec<Column>> {
+        let (codes, levels) = pooled_codes(codes, levels)?;
+        let mut members = vec![Vec::new(); levels];
+        (0..).zip(codes).for_each(|(row, code)| members[code as usize].push(row));
+        Ok(members.iter().map(|rows| self.sparse(rows.iter().map(|&row| (row, 1.0)))).collect())
+    }
+
+    /// Fills the gaps in the stored values of a column, and centres them if they are all of it.
+    fn scale(&self, values: &mut [f64], column: usize, standardize: bool) -> Result<()> {
+        let (mean, deviation) = mean_and_deviation(values, self.of_rows.len());
+        ensure!(deviation < 1e100, "column {column} of X holds infinity or numbers over 1e100");
+        let scale = if standardize && deviation > 0.0 { deviation.recip() } else { 1.0 };
+        let centre = if values.len() < self.of_rows.len() { 0.0 } else { mean };
+        values.iter_mut().for_each(|x| *x = (if x.is_nan() { mean } else { *x } - centre) * scale);
+        Ok(())
+    }
+
+    fn dense(&self, values: &[f64]) -> Result<Column> {
         let parts = self.class_sizes.iter().map(|&size| memory::reserved(size, WHAT));
         let mut parts = parts.collect::<Result<Vec<_>>>()?;
         self.of_rows.iter().zip(values).for_each(|(&(class, _), &x)| parts[class as usize].push(x));
         Ok(parts.into_iter().map(Vector::Dense).collect())
     }
 
-    fn sparse(&self, entries: impl Iterator<Item = (u32, f64)>) -> Vec<Vector> {
+    fn sparse(&self, entries: impl Iterator<Item = (u32, f64)>) -> Column {
         let mut parts = vec![(Vec::new(), Vec::new()); self.class_sizes.len()];
         for (row, value) in entries {
             let (class, place) = self.of_rows[row as usize];
@@ -137,93 +156,12 @@ impl Places {
 
 /// Of a column that holds `values` and otherwise zeros, with missing cells at the mean.
 fn mean_and_deviation(values: &[f64], row_count: usize) -> (f64, f64) {
-    let present = || values.iter().copied().filter(|value| !value.is_nan());
+    let sum =
+        |term: &dyn Fn(f64) -> f64| sum_of(values, |x| if x.is_nan() { 0.0 } else { term(x) });
     let zeros = (row_count - values.len()) as f64;
     // Summing about one of the values makes the mean of a constant column exact.
-    let origin = if zeros > 0.0 { 0.0 } else { present().next().unwrap_or(0.0) };
-    let count = (zeros + present().count() as f64).max(1.0);
-    let mean = origin + present().map(|value| value - origin).sum::<f64>() / count;
-    let squares = present().map(|value| (value - mean) * (value - mean)).sum::<f64>();
-    (mean, ((squares + zeros * mean * mean) / row_count as f64).sqrt())
-}
-
-/// The rows of one machine: those of one class, and then those of another if there are classes.
-#[derive(Clone, Copy)]
-pub struct Rows<'a> {
-    design: &'a Design,
-    first: usize,
-    second: Option<usize>,
-}
-
-impl<'a> Rows<'a> {
-    pub fn new(design: &'a Design, first: usize, second: Option<usize>) -> Self {
-        Self { design, first, second }
-    }
-
-    pub fn level(self) -> Level {
-        self.design.level
-    }
-
-    /// How many rows are of the first class.
-    pub fn split(self) -> usize {
-        self.design.class_sizes[self.first]
-    }
-
-    pub fn count(self) -> usize {
-        self.split() + self.second.map_or(0, |class| self.design.class_sizes[class])
-    }
-
-    /// A column's parts, each with the row at which it starts.
-    fn parts(self, column: usize) -> impl Iterator<Item = (usize, &'a Vector)> {
-        let parts = &self.design.columns[column];
-        [(0, &parts[self.first])]
-            .into_iter()
-            .chain(self.second.map(|at| (self.split(), &parts[at])))
-    }
-
-    /// How many cells of a column are stored.
-    pub fn stored(self, column: usize) -> usize {
-        self.parts(column).map(|(_, part)| part.values().len()).sum()
-    }
-
-    pub fn dot(self, column: usize, other: &[f64]) -> f64 {
-        self.parts(column).map(|(start, part)| part.dot(self.level(), &other[start..])).sum()
-    }
-
-    pub fn add_to(self, column: usize, out: &mut [f64], factor: f64) {
-        for (start, part) in self.parts(column) {
-            part.add_to(self.level(), &mut out[start..], factor);
-        }
-    }
-
-    pub fn cell(self, column: usize, row: usize) -> f64 {
-        let (class, start) = match self.second {
-            Some(second) if row >= self.split() => (second, self.split()),
-            _ => (self.first, 0),
-        };
-        let part = &self.design.columns[column][class];
-        match part {
-            Vector::Dense(values) => values[row - start],
-            Vector::Sparse { rows, values } => {
-                rows.binary_search(&((row - start) as u32)).map_or(0.0, |at| values[at])
-            }
-        }
-    }
-
-    /// A column at some ascending rows. `places` has the place of each among them, or `u32::MAX`.
-    pub fn select(self, column: usize, chosen: &[usize], places: &[u32]) -> Vector {
-        let (mut kept_rows, mut kept_values) = (Vec::new(), Vec::new());
-        for (start, part) in self.parts(column) {
-            let Vector::Sparse { rows, values } = part else {
-                return Vector::Dense(chosen.iter().map(|&row| self.cell(column, row)).collect());
-            };
-            for (&row, &value) in rows.iter().zip(values) {
-                if places[start + row as usize] != u32::MAX {
-                    kept_rows.push(places[start + row as usize]);
-                    kept_values.push(value);
-                }
-            }
-        }
-        Vector::Sparse { rows: kept_rows, values: kept_values }
-    }
+    let origin = values.iter().copied().find(|x| zeros == 0.0 && !x.is_nan()).unwrap_or(0.0);
+    let mean = origin + sum(&|x| x - origin) / (zeros + sum(&|_| 1.0)).max(1.0);
+    let squares = sum(&|x| (x - mean) * (x - mean)) + zeros * mean * mean;
+    (mean, (squares / row_count as f64).sqrt())
 }

@@ -4,6 +4,8 @@
 //! not penalised. With the residual r = target − (w·x + bias), the solution has a at its bound
 //! where r pushes it outwards, and |r| equal to the insensitivity where a is free.
 
+use crate::selection::filter::vector::sum_of;
+
 /// Where a coefficient stands. A classifier's row uses zero and one side of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -34,6 +36,17 @@ impl Demand {
         let wish = anchor + stiffness * (self.target - output);
         let dead = stiffness * self.insensitivity;
         clip(wish - clip(wish, -dead, dead), self.lowest, self.highest)
+    }
+
+    /// How far an output can move before a coefficient must follow. Negative if it must already.
+    #[inline]
+    pub fn slack(&self, coefficient: f64, output: f64) -> f64 {
+        let (residual, dead) = (self.target - output, self.insensitivity);
+        let to_rise = if coefficient >= 0.0 { dead } else { -dead } - residual;
+        let to_fall = if coefficient <= 0.0 { dead } else { -dead } + residual;
+        let to_rise = if coefficient < self.highest { to_rise } else { f64::INFINITY };
+        let to_fall = if coefficient > self.lowest { to_fall } else { f64::INFINITY };
+        if to_rise < to_fall { to_rise } else { to_fall }
     }
 
     #[inline]
@@ -99,4 +112,35 @@ pub struct Dual {
     pub coefficients: Vec<f64>,
     /// w·x + bias for each row.
     pub outputs: Vec<f64>,
+    /// Σ a over the rows of a larger problem that are left out of this one.
+    pub outside_sum: f64,
+}
+
+impl Dual {
+    /// The problem of some rows, with all other coefficients held. It must be balanced.
+    pub fn at(&self, rows: &[usize]) -> Self {
+        let coefficients = Vec::from_iter(rows.iter().map(|&row| self.coefficients[row]));
+        Self {
+            demands: rows.iter().map(|&row| self.demands[row]).collect(),
+            outputs: rows.iter().map(|&row| self.outputs[row]).collect(),
+            outside_sum: -sum_of(&coefficients, |a| a),
+            coefficients,
+        }
+    }
+
+    /// The [slack](Demand::slack) of each row.
+    pub fn slacks(&self) -> Vec<f64> {
+        let rows = self.demands.iter().zip(&self.coefficients).zip(&self.outputs);
+        rows.map(|((demand, &coefficient), &output)| demand.slack(coefficient, output)).collect()
+    }
+
+    /// Σ a, if these were the coefficients.
+    pub fn sum(&self, coefficients: &[f64]) -> f64 {
+        self.outside_sum + sum_of(coefficients, |a| a)
+    }
+
+    /// Whether Σ a = 0, but for rounding.
+    pub fn is_balanced(&self) -> bool {
+        self.sum(&self.coefficients).abs() <= 1e-11 * sum_of(&self.coefficients, f64::abs)
+    }
 }

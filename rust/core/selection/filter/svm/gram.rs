@@ -4,17 +4,20 @@
 //! so the last set of free rows is nearly right. Solving on it and correcting it once or twice
 //! (the primal-dual active set method) is then far cheaper than any general solver.
 
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
+use fearless_simd::{Level, dispatch};
 
 use super::cholesky::Cholesky;
-use super::design::Rows;
+use super::descent::{Coordinates, descend};
 use super::dual::{Dual, Piece, TOLERANCE};
 use super::newton::Space;
-use crate::selection::filter::vector::{add_scaled, add_scaled_with, dot};
+use super::rows::Rows;
+use crate::selection::filter::vector::{add_outer_products, add_scaled, dot};
 use crate::{Result, Runtime, memory};
 
 const MOST_CORRECTIONS: usize = 10;
+
+/// Coordinate descent needs about this many passes over the free rows of a wide table.
+const LIKELY_PASSES: usize = 50;
 
 /// Columns whose outer products are added in one pass over the matrix.
 const BATCH_COLUMNS: usize = 32;
@@ -38,19 +41,14 @@ pub struct Gram {
 }
 
 impl Gram {
-    pub fn new(
-        rows: Rows,
-        columns: &[usize],
-        combination: Vec<f64>,
-        runtime: &Runtime,
-    ) -> Result<Self> {
-        let size = rows.count();
+    pub fn new(rows: Rows, columns: &[usize], runtime: &Runtime) -> Result<Self> {
+        let size = rows.count;
         let mut gram = Self {
             size,
             matrix: memory::zeroed(size * size, "the SVM's Gram matrix")?,
             first_trace: 0.0,
-            level: rows.level(),
-            combination,
+            level: rows.level,
+            combination: vec![0.0; size],
             direction: vec![0.0; size],
             cholesky: Cholesky::default(),
         };
@@ -59,7 +57,7 @@ impl Gram {
         Ok(gram)
     }
 
-    /// Adds (`sign` 1) or takes off (−1) the outer products of columns.
+    /// Adds (`sign` 1) or takes off (−1) the outer products of columns: of many, one triangle.
     pub fn add_columns(
         &mut self,
         rows: Rows,
@@ -67,7 +65,7 @@ impl Gram {
         sign: f64,
         runtime: &Runtime,
     ) -> Result<()> {
-        let size = self.size;
+        let (size, is_halved) = (self.size, columns.len() >= BATCH_COLUMNS);
         for columns in columns.chunks(BATCH_COLUMNS) {
             let mut batch = vec![0.0; columns.len() * size];
             for (&column, values) in columns.iter().zip(batch.chunks_exact_mut(size)) {
@@ -75,17 +73,35 @@ impl Gram {
             }
             let bands = self.matrix.chunks_mut(64 * size).enumerate();
             runtime.map(bands, 8.0 * batch.len() as f64, |(band, matrix)| {
-                dispatch!(runtime.simd(), simd => add_outer_products(simd, matrix, 64 * band, &batch, size, sign));
+                let lines = (64 * band..).zip(matrix.chunks_exact_mut(size));
+                let lines = lines
+                    .map(|(at, line)| (at, &mut line[..if is_halved { at + 1 } else { size }]));
+                dispatch!(rows.level, simd => add_outer_products(simd, lines, &batch, size, sign));
                 Ok(())
             })?;
-            if columns.len() == BATCH_COLUMNS {
+            if is_halved {
                 runtime.check()?;
             }
+        }
+        if is_halved {
+            self.mirror();
         }
         Ok(())
     }
 
-    pub fn trace(&self) -> f64 {
+    /// Copies the lower triangle to the upper, a cache line's width at a time.
+    fn mirror(&mut self) {
+        let size = self.size;
+        for left in (0..size).step_by(8) {
+            for row in left + 1..size {
+                for column in left..row.min(left + 8) {
+                    self.matrix[column * size + row] = self.matrix[row * size + column];
+                }
+            }
+        }
+    }
+
+    fn trace(&self) -> f64 {
         self.matrix.iter().step_by(self.size + 1).sum()
     }
 
@@ -93,10 +109,14 @@ impl Gram {
         self.trace() < WORN * self.first_trace
     }
 
+    fn line(&self, row: usize) -> &[f64] {
+        &self.matrix[row * self.size..][..self.size]
+    }
+
     /// Adds a multiple of one row of K to `out`.
     fn add_row(&self, out: &mut [f64], factor: f64, row: usize) {
         if factor != 0.0 {
-            add_scaled(self.level, out, factor, &self.matrix[row * self.size..][..self.size]);
+            add_scaled(self.level, out, factor, self.line(row));
         }
     }
 
@@ -126,6 +146,21 @@ impl Gram {
         Ok(shift + constant * sum)
     }
 
+    /// Tries coordinate descent for as long as two factorisations would take, if that is long.
+    pub fn descend(&mut self, dual: &mut Dual, runtime: &Runtime) -> Result<bool> {
+        let rows = dual.demands.iter().zip(&dual.coefficients);
+        let free = match rows.filter(|&(demand, &a)| demand.is_free(a)).count() {
+            0 => self.size,
+            count => count,
+        };
+        let passes = free * free / (3 * self.size);
+        if passes < LIKELY_PASSES {
+            return Ok(false);
+        }
+        self.combination.copy_from_slice(&dual.coefficients);
+        descend(dual, self, passes * free, runtime)
+    }
+
     /// Tries to reach the solution by correcting which rows are free. On failure nothing changes.
     pub fn correct(&mut self, dual: &mut Dual, runtime: &Runtime) -> Result<bool> {
         let demands = &dual.demands;
@@ -138,11 +173,10 @@ impl Gram {
             free.clear();
             for (row, coefficient) in coefficients.iter_mut().enumerate() {
                 match demands[row].bound(pieces[row]) {
-                    Some(bound) => self.add_row(
-                        &mut outputs,
-                        bound - std::mem::replace(coefficient, bound),
-                        row,
-                    ),
+                    Some(bound) => {
+                        let change = bound - std::mem::replace(coefficient, bound);
+                        self.add_row(&mut outputs, change, row);
+                    }
                     None => free.push(row),
                 }
             }
@@ -152,13 +186,8 @@ impl Gram {
             let shortfall =
                 |row: usize, outputs: &[f64]| demands[row].shortfall(pieces[row], outputs[row]);
             let mut changes: Vec<f64> = free.iter().map(|&row| shortfall(row, &outputs)).collect();
-            let bias = self.solve_free(
-                &free,
-                ridge,
-                &mut changes,
-                -coefficients.iter().sum::<f64>(),
-                runtime,
-            )?;
+            let sum = -dual.sum(&coefficients);
+            let bias = self.solve_free(&free, ridge, &mut changes, sum, runtime)?;
             outputs.iter_mut().for_each(|output| *output += bias);
             for (&row, change) in free.iter().zip(changes) {
                 coefficients[row] += change;
@@ -184,7 +213,7 @@ impl Space for Gram {
     fn direct(
         &mut self,
         free: &[usize],
-        coefficients: &[f64],
+        (coefficients, sum): (&[f64], f64),
         stiffness: f64,
         changes: &mut [f64],
         runtime: &Runtime,
@@ -197,13 +226,7 @@ impl Space for Gram {
         let mut bias = 0.0;
         if !free.is_empty() {
             let mut values: Vec<f64> = free.iter().map(|&row| -changes[row]).collect();
-            bias = self.solve_free(
-                free,
-                stiffness.recip(),
-                &mut values,
-                -coefficients.iter().sum::<f64>(),
-                runtime,
-            )?;
+            bias = self.solve_free(free, stiffness.recip(), &mut values, -sum, runtime)?;
             for (&row, value) in free.iter().zip(values) {
                 self.direction[row] += value;
                 self.add_row(changes, value, row);
@@ -219,21 +242,16 @@ impl Space for Gram {
     }
 }
 
-/// Updates the rows of the matrix from `top` on, each while it is in the first-level cache.
-#[simd]
-fn add_outer_products<S: Simd>(
-    simd: S,
-    matrix: &mut [f64],
-    top: usize,
-    batch: &[f64],
-    size: usize,
-    sign: f64,
-) {
-    for (row, out) in (top..).zip(matrix.chunks_exact_mut(size)) {
-        for values in batch.chunks_exact(size) {
-            if values[row] != 0.0 {
-                add_scaled_with(simd, out, sign * values[row], values);
-            }
-        }
+impl Coordinates for Gram {
+    fn square(&self, row: usize) -> f64 {
+        self.line(row)[row]
+    }
+
+    fn product(&self, row: usize) -> f64 {
+        dot(self.level, self.line(row), &self.combination)
+    }
+
+    fn add(&mut self, row: usize, factor: f64) {
+        self.combination[row] += factor;
     }
 }

@@ -3,22 +3,30 @@
 //! Each round fits the machine and removes the features with the smallest weights. With several
 //! classes there is a machine for each pair, and a feature's squared weights are added up. Every
 //! fit starts from the last one and is solved to 1e-9, since looser fits remove other features.
+//!
+//! A machine holds its weights as a combination of the rows ([`gram`]) or as they are ([`primal`]).
+//! Either way it tries coordinate [`descent`] where factorising would be dear, and ends with
+//! [`newton`]'s method, which converges on columns of any scale.
 
 mod cholesky;
+mod descent;
 mod design;
 mod dual;
+mod equations;
 mod gram;
 mod machine;
 mod newton;
 mod primal;
+mod rows;
 mod weigher;
 
 use super::Elimination;
 use super::vector::dot;
 use crate::selection::table::{Table, Target};
 use crate::{Result, Runtime, ensure};
-use design::{Design, Rows};
+use design::Design;
 use machine::{Machine, Setting};
+use rows::Rows;
 use weigher::Weigher;
 
 /// There is a machine for each pair of classes.
@@ -26,6 +34,9 @@ const MOST_CLASSES: usize = 300;
 
 /// A column this many times longer than the median makes the table uneven.
 const UNEVEN: f64 = 1e3;
+
+/// In nanoseconds.
+const SHARED_ROUND: f64 = 100_000.0;
 
 #[derive(Clone, Debug)]
 pub struct SvmRfe {
@@ -67,19 +78,7 @@ impl SvmRfe {
                 "SVM-RFE is limited to {MOST_CLASSES} classes, and y has {count}"
             );
         }
-        runtime.install(table.cell_count() as f64 * 100.0, || {
-            let design = Design::new(table, target, self.standardize, runtime)?;
-            self.eliminate_from(&design, target, elimination, runtime)
-        })
-    }
-
-    fn eliminate_from(
-        &self,
-        design: &Design,
-        target: Target,
-        elimination: &mut Elimination,
-        runtime: &Runtime,
-    ) -> Result<()> {
+        let design = &Design::new(table, target, self.standardize, runtime)?;
         let count = design.features.len();
         let mut excess = count.saturating_sub(self.size);
         let excluded = self.excluded.iter().filter(|feature| !self.fixed.contains(feature));
@@ -101,22 +100,28 @@ impl SvmRfe {
         let mut machines = self.machines(design, target, &columns, lengths, runtime)?;
         let mut removed = Vec::new();
         runtime.expect(excess as u64);
-        while excess > 0 && !suspects.is_empty() {
-            let cost = machines.iter().map(|machine| machine.cost(columns.len())).sum::<f64>();
-            let cost = cost / machines.len() as f64;
-            let fits =
-                runtime.map(&mut machines, cost, |one| one.fit(&columns, &removed, runtime))?;
-            elimination.unconverged += fits.iter().filter(|fit| !fit.converged).count();
-            let moved = fits.iter().map(|fit| fit.squared_move).sum::<f64>().sqrt();
-            let (weigher, count) = (Weigher::new(design, &machines), self.step.min(excess));
-            let round = take_weakest(&mut suspects, count, moved, design, &weigher, runtime)?;
-            removed = round.iter().flat_map(|&feature| design.features[feature].clone()).collect();
-            drop_sorted(&mut columns, &removed);
-            excess -= round.len();
-            runtime.advance(round.len() as u64)?;
-            elimination.rounds.push(round);
-        }
-        Ok(())
+        // Threads are kept at hand only for rounds that are long enough to share.
+        let round_cost = machines.iter().map(|one| one.cost() + count as f64).sum::<f64>();
+        let is_shared = machines.len() > 1 && round_cost > SHARED_ROUND;
+        let cost = if is_shared { round_cost * excess.div_ceil(self.step) as f64 } else { 0.0 };
+        runtime.install(cost, || {
+            while excess > 0 && !suspects.is_empty() {
+                let cost = machines.iter().map(Machine::cost).sum::<f64>() / machines.len() as f64;
+                let fits =
+                    runtime.map(&mut machines, cost, |one| one.fit(&columns, &removed, runtime))?;
+                elimination.unconverged += fits.iter().filter(|fit| !fit.converged).count();
+                let moved = fits.iter().map(|fit| fit.squared_move).sum::<f64>().sqrt();
+                let (weigher, count) = (Weigher::new(design, &machines), self.step.min(excess));
+                let round = take_weakest(&mut suspects, count, moved, design, &weigher, runtime)?;
+                removed =
+                    round.iter().flat_map(|&feature| design.features[feature].clone()).collect();
+                drop_sorted(&mut columns, &removed);
+                excess -= round.len();
+                runtime.advance(round.len() as u64)?;
+                elimination.rounds.push(round);
+            }
+            Ok(())
+        })
     }
 
     fn machines<'a>(
@@ -160,6 +165,7 @@ fn take_weakest(
     weigher: &Weigher,
     runtime: &Runtime,
 ) -> Result<Vec<usize>> {
+    let moved = if weigher.is_flat() { f64::INFINITY } else { moved };
     let mut least = f64::INFINITY;
     for suspect in suspects.iter_mut() {
         suspect.doubt += if suspect.length > 0.0 { moved * suspect.length } else { 0.0 };
@@ -173,7 +179,7 @@ fn take_weakest(
         runtime.map_with(near, weigher.cost(), Vec::new, |scratch, (place, suspect)| {
             let columns = design.features[suspect.feature].clone();
             suspect.importance = columns.map(|at| weigher.squares(at, scratch)).sum::<f64>().sqrt();
-            suspect.doubt = 0.0;
+            suspect.doubt = if weigher.is_flat() { f64::INFINITY } else { 0.0 };
             // Copies of a column differ in the last bits. Dropping those sends ties to the first.
             Ok((suspect.importance.to_bits() >> 26, place))
         })?;

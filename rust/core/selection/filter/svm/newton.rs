@@ -7,16 +7,17 @@
 //! the columns' scales.
 
 use super::dual::{Dual, TOLERANCE};
+use crate::selection::filter::vector::{positions_where, sum_of};
 use crate::{Result, Runtime};
 
-const MOST_ROUNDS: usize = 40;
+pub const MOST_ROUNDS: usize = 50;
 const MOST_STEPS: usize = 100;
 const MOST_LINE_TRIALS: usize = 60;
 
 /// The stiffness σ, in units of a typical coefficient: at a warm start, and at most.
 const FIRST_STIFFNESS: f64 = 10.0;
 const HIGHEST_STIFFNESS: f64 = 1e7;
-const STIFFENING: f64 = 8.0;
+const STIFFENING: f64 = 5.0;
 
 /// A round whose last step moved an output by more than this may not have ended at its minimum.
 const SETTLED: f64 = 1e-6;
@@ -26,11 +27,12 @@ pub trait Space {
     /// Finds the Newton step, writes what it does to each output, and returns |Δw|².
     ///
     /// The step solves (I + σ Σ xxᵀ) Δw = Σ a x − w, with the bias as a last, unpenalised weight
-    /// and the left sum over the `free` rows. With no free row the bias stays.
+    /// and the left sum over the `free` rows. With no free row the bias stays. The coefficients
+    /// come with Σ a.
     fn direct(
         &mut self,
         free: &[usize],
-        coefficients: &[f64],
+        coefficients: (&[f64], f64),
         stiffness: f64,
         changes: &mut [f64],
         runtime: &Runtime,
@@ -40,36 +42,62 @@ pub trait Space {
     fn advance(&mut self, length: f64);
 }
 
-/// Solves from the current answer, and says whether it converged.
-///
-/// `scale` is a guess at the size of a coefficient, for when there are none yet.
-pub fn solve(
-    dual: &mut Dual,
-    space: &mut dyn Space,
+/// What ties the coefficients to their last values.
+#[derive(Clone, Copy)]
+pub struct Spring {
+    /// σ: leaving a last value by d costs d² / 2σ.
+    stiffness: f64,
+    /// A guess at the size of a coefficient, for when there are none.
     scale: f64,
-    runtime: &Runtime,
-) -> Result<bool> {
-    let typical = |coefficients: &[f64]| {
-        let count = coefficients.iter().filter(|&&a| a != 0.0).count();
-        (count > 0).then(|| coefficients.iter().map(|a| a.abs()).sum::<f64>() / count as f64)
-    };
-    let mut stiffness = typical(&dual.coefficients).map_or(scale, |size| FIRST_STIFFNESS * size);
-    for _ in 0..MOST_ROUNDS {
-        let changes = vec![0.0; dual.outputs.len()];
+}
+
+impl Spring {
+    pub fn new(dual: &Dual, scale: f64) -> Self {
+        let stiffness = typical(&dual.coefficients).map_or(scale, |size| FIRST_STIFFNESS * size);
+        Self { stiffness, scale }
+    }
+
+    /// Makes rounds until they converge, and says whether they did.
+    pub fn solve(
+        mut self,
+        dual: &mut Dual,
+        space: &mut dyn Space,
+        runtime: &Runtime,
+    ) -> Result<bool> {
+        for _ in 0..MOST_ROUNDS {
+            if self.round(dual, space, runtime)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Makes one round, and says whether the answer is now the solution.
+    pub fn round(
+        &mut self,
+        dual: &mut Dual,
+        space: &mut dyn Space,
+        runtime: &Runtime,
+    ) -> Result<bool> {
+        let (stiffness, changes) = (self.stiffness, vec![0.0; dual.outputs.len()]);
         let mut round = Round { stiffness, coefficients: changes.clone(), changes, dual };
         let last_move = round.minimize(space, runtime)?;
         let coefficients = round.coefficients;
-        let moves = coefficients.iter().zip(&dual.coefficients).map(|(new, old)| (new - old).abs());
-        // The answer is exact for targets that are off by this much.
-        let violation = moves.fold(0.0, f64::max) / stiffness;
+        // The answer is exact for targets that are off by a coefficient's move over σ.
+        let is_still = |(new, old): (&f64, &f64)| (new - old).abs() <= TOLERANCE * stiffness;
+        let converged =
+            last_move <= SETTLED && coefficients.iter().zip(&dual.coefficients).all(is_still);
         dual.coefficients = coefficients;
-        if violation <= TOLERANCE && last_move <= SETTLED {
-            return Ok(true);
-        }
-        let highest = HIGHEST_STIFFNESS * typical(&dual.coefficients).unwrap_or(scale);
-        stiffness = highest.min(STIFFENING * stiffness);
+        let highest = HIGHEST_STIFFNESS * typical(&dual.coefficients).unwrap_or(self.scale);
+        self.stiffness = highest.min(STIFFENING * stiffness);
+        Ok(converged)
     }
-    Ok(false)
+}
+
+/// The mean size of the coefficients that are not zero.
+fn typical(coefficients: &[f64]) -> Option<f64> {
+    let count = coefficients.iter().filter(|&&a| a != 0.0).count();
+    (count > 0).then(|| sum_of(coefficients, f64::abs) / count as f64)
 }
 
 /// One proximal subproblem, anchored at the coefficients of `dual`.
@@ -98,13 +126,15 @@ impl Round<'_> {
             }
             let curvature = space.direct(
                 &free,
-                &self.coefficients,
+                (&self.coefficients, self.dual.sum(&self.coefficients)),
                 self.stiffness,
                 &mut self.changes,
                 runtime,
             )?;
             let stiff: f64 = free.iter().map(|&row| self.changes[row] * self.changes[row]).sum();
-            largest = self.changes.iter().fold(0.0, |largest, change| change.abs().max(largest));
+            // Sizes order as their bits do, and a maximum of integers is vectorised.
+            let sizes = self.changes.iter().map(|change| change.abs().to_bits());
+            largest = f64::from_bits(sizes.max().unwrap_or(0));
             let (moving, keeps_pieces) = self.moving_rows(1.0);
             let is_last = keeps_pieces || largest <= 1e-3 * TOLERANCE;
             // Newton's equations give the slope at the start without cancellation.
@@ -123,7 +153,7 @@ impl Round<'_> {
     /// The coefficient that a row's output calls for after a step of `length`.
     #[inline(always)]
     fn coefficient_at(&self, row: usize, length: f64) -> f64 {
-        let Dual { demands, coefficients, outputs } = &*self.dual;
+        let Dual { demands, coefficients, outputs, .. } = &*self.dual;
         let output = outputs[row] + length * self.changes[row];
         demands[row].coefficient(output, coefficients[row], self.stiffness)
     }
@@ -136,14 +166,14 @@ impl Round<'_> {
     }
 
     fn free_rows(&self) -> Vec<usize> {
-        let is_free = |&row: &usize| self.dual.demands[row].is_free(self.coefficients[row]);
-        (0..self.changes.len()).filter(is_free).collect()
+        let is_free = |row: usize| self.dual.demands[row].is_free(self.coefficients[row]);
+        positions_where(self.changes.len(), is_free)
     }
 
     /// The rows whose coefficients a step changes, and whether it stays on one quadratic.
     fn moving_rows(&self, length: f64) -> (Vec<usize>, bool) {
-        let moves = |&row: &usize| self.coefficient_at(row, length) != self.coefficients[row];
-        let moving: Vec<usize> = (0..self.changes.len()).filter(moves).collect();
+        let moves = |row| self.coefficient_at(row, length) != self.coefficients[row];
+        let moving = positions_where(self.changes.len(), moves);
         let keeps_piece = |&row: &usize| {
             let demand = &self.dual.demands[row];
             demand.piece(self.coefficients[row]) == demand.piece(self.coefficient_at(row, length))
@@ -154,8 +184,8 @@ impl Round<'_> {
 
     /// Moves the bias alone until the coefficients sum to zero.
     fn balance_bias(&mut self) {
-        let sum: f64 = self.coefficients.iter().sum();
-        if sum.abs() > 1e-12 * self.coefficients.iter().map(|a| a.abs()).sum::<f64>() {
+        let sum = self.dual.sum(&self.coefficients);
+        if sum.abs() > 1e-12 * sum_of(&self.coefficients, f64::abs) {
             self.changes.fill(sum.signum());
             let (moving, _) = self.moving_rows(f64::INFINITY);
             self.step(self.search_line(&moving, -sum.abs(), 0.0, f64::INFINITY));
@@ -176,7 +206,7 @@ impl Round<'_> {
                     f64::from(u8::from(self.dual.demands[row].is_free(after))) * change * change;
             }
             let derivative = slope + length * curvature + pushed;
-            if derivative.abs() <= 1e-3 * slope.abs() || (derivative < 0.0 && length == longest) {
+            if derivative.abs() <= 0.03 * slope.abs() || (derivative < 0.0 && length == longest) {
                 break;
             }
             *(if derivative < 0.0 { &mut low } else { &mut high }) = length;

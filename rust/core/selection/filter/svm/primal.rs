@@ -1,255 +1,249 @@
-//! The weights themselves, for when there are too many rows for a Gram matrix to pay.
+//! The weights themselves, for when a Gram matrix would not pay.
 //!
-//! With few columns the Newton equations are factorised. With many, conjugate gradients solve
-//! them from the free rows alone, which stay sparse if they are.
+//! In a tall table nearly every coefficient stays at its bound from one fit to the next. Newton's
+//! method therefore works on a copy of the rows nearest the margin, while the others pull on the
+//! weights as constants. One pass then shows whether those were right to stay.
 
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
+use fearless_simd::Level;
 
-use super::cholesky::{Cholesky, packed_row};
-use super::design::Rows;
-use super::newton::Space;
-use crate::selection::filter::vector::{Vector, add_scaled, add_scaled_with, dot};
+use super::descent::{Coordinates, descend};
+use super::dual::{Dual, TOLERANCE};
+use super::equations::{Equations, MOST_FACTORIZED_COLUMNS};
+use super::newton::{MOST_ROUNDS, Space, Spring};
+use super::rows::Rows;
+use crate::selection::filter::vector::{Vector, add_scaled, dot, positions_where};
 use crate::{Result, Runtime, memory};
 
-pub const MOST_FACTORIZED_COLUMNS: usize = 1200;
-const MOST_GRADIENT_STEPS: usize = 1000;
+/// The rows that are copied for each unsettled one, at the first try; and the fewest in all.
+const BREADTH: usize = 3;
+const FEWEST_NEAR_ROWS: usize = 64;
 
-/// Conjugate gradients stop when the preconditioned squared residual has shrunk by this.
-const SHRINKAGE: f64 = 1e-8;
+/// A copy must be this many times shorter than its source.
+const NARROWING: usize = 3;
+
+/// Coordinate descent needs about the first number of passes, and is given up after the second.
+const LIKELY_PASSES: f64 = 150.0;
+const MOST_PASSES: f64 = 3000.0;
 
 /// Products with the matrix are summed from at most this many pieces, whatever the threads.
 const MOST_PIECES: usize = 4;
-const CELLS_OF_A_PIECE: usize = 200_000;
+const CELLS_OF_A_PIECE: usize = 500_000;
 
 /// Reading this many cells in order costs as much as finding one.
 const CELLS_WORTH_A_LOOKUP: usize = 32;
 
-/// One solve's view of the weights.
+/// One fit's weights. Each vector of them follows `columns`.
 pub struct Primal<'a> {
+    pub weights: Vec<f64>,
     rows: Rows<'a>,
     columns: &'a [usize],
-    /// Of all of the design's columns.
-    weights: &'a mut [f64],
-    /// For each of `columns`, and then the bias.
+    /// What a pass costs, in dense cells.
+    cells: usize,
+    /// The last Newton step, and then that of the bias.
     direction: Vec<f64>,
-    /// Σ xxᵀ over the rows in `scattered`, with a one after each x, as a packed triangle.
-    scatter: Vec<f64>,
-    scattered: Vec<usize>,
-    cholesky: Cholesky,
-    stored: usize,
-    /// The last coefficients, and their Σ a x for each of `columns`.
-    coefficients: Vec<f64>,
+    equations: Equations,
+    /// Σ a x at the coefficients in `pulling`, and the part of it from rows that are not here.
     pulls: Vec<f64>,
+    pulling: Vec<f64>,
+    outside_pulls: Vec<f64>,
 }
 
 impl<'a> Primal<'a> {
-    pub fn new(rows: Rows<'a>, columns: &'a [usize], weights: &'a mut [f64]) -> Self {
+    pub fn new(rows: Rows<'a>, columns: &'a [usize], weights: Vec<f64>) -> Self {
         Self {
+            weights,
             rows,
             columns,
-            weights,
+            cells: rows.weight_of(columns),
             direction: Vec::new(),
-            scatter: Vec::new(),
-            scattered: Vec::new(),
-            cholesky: Cholesky::default(),
-            coefficients: Vec::new(),
+            equations: Equations::default(),
             pulls: Vec::new(),
-            stored: columns.iter().map(|&column| rows.stored(column)).sum(),
+            pulling: Vec::new(),
+            outside_pulls: vec![0.0; columns.len()],
         }
+    }
+
+    /// Tries coordinate descent for as long as Newton's factorisations would take, if that is long.
+    pub fn descend(&mut self, dual: &mut Dual, runtime: &Runtime) -> Result<bool> {
+        let passes = match self.columns.len() {
+            count @ ..=MOST_FACTORIZED_COLUMNS => 4.0 * count.pow(3) as f64 / self.cells as f64,
+            _ => MOST_PASSES,
+        };
+        if passes < LIKELY_PASSES {
+            return Ok(false);
+        }
+        self.update_pulls(&dual.coefficients, runtime)?;
+        let (rows, level) = (self.rows.transpose(self.columns, runtime)?, runtime.simd());
+        let squares = rows.iter().map(|row| row.square(level)).collect();
+        let mut by_rows = ByRows { rows, squares, weights: std::mem::take(&mut self.pulls), level };
+        let budget = passes.min(MOST_PASSES) as usize * self.rows.count;
+        let converged = descend(dual, &mut by_rows, budget, runtime)?;
+        // Summed afresh, the weight of a column that no support vector has is exactly zero.
+        self.update_pulls(&dual.coefficients, runtime)?;
+        self.weights.copy_from_slice(&self.pulls);
+        Ok(converged)
+    }
+
+    /// Solves by Newton's method from the current answer, and says whether it converged.
+    pub fn solve(
+        &mut self,
+        dual: &mut Dual,
+        mut spring: Spring,
+        runtime: &Runtime,
+    ) -> Result<bool> {
+        let mut breadth = BREADTH;
+        for _ in 0..MOST_ROUNDS {
+            let converged = if let Some(near) = near_rows(dual, breadth) {
+                breadth *= 2;
+                self.solve_among(&near, dual, spring, runtime)?
+            } else {
+                spring.round(dual, self, runtime)?
+            };
+            if converged {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Solves for the coefficients of the `near` rows alone, and says whether that solves it all.
+    fn solve_among(
+        &mut self,
+        near: &[usize],
+        dual: &mut Dual,
+        spring: Spring,
+        runtime: &Runtime,
+    ) -> Result<bool> {
+        let copy = self.rows.select(self.columns, near, runtime)?;
+        let copy = Vec::from_iter(copy.into_iter().map(|column| vec![column]));
+        let (rows, columns) =
+            (Rows::whole(&copy, near.len(), runtime.simd()), Vec::from_iter(0..copy.len()));
+        let (mut inner, mut part) =
+            (Primal::new(rows, &columns, self.weights.clone()), dual.at(near));
+        self.update_pulls(&dual.coefficients, runtime)?;
+        for (column, outside) in inner.outside_pulls.iter_mut().enumerate() {
+            *outside = self.pulls[column] - rows.dot(column, &part.coefficients);
+        }
+        let converged = inner.solve(&mut part, spring, runtime)?;
+
+        let steps = inner.weights.iter().zip(&self.weights).map(|(new, old)| new - old);
+        self.direction = steps.chain([0.0]).collect();
+        self.weights = inner.weights;
+        self.multiply_onto(&mut dual.outputs, runtime)?;
+        let bias = part.outputs[0] - dual.outputs[near[0]];
+        dual.outputs.iter_mut().for_each(|output| *output += bias);
+        let mut slacks = dual.slacks();
+        for (&row, &coefficient) in near.iter().zip(&part.coefficients) {
+            (dual.coefficients[row], slacks[row]) = (coefficient, 0.0);
+        }
+        Ok(converged && slacks.iter().all(|&slack| slack >= -TOLERANCE))
     }
 
     /// Brings Σ a x up to date: by the rows whose coefficients changed, if they are few.
     fn update_pulls(&mut self, coefficients: &[f64], runtime: &Runtime) -> Result<()> {
-        let changes = coefficients.iter().zip(&self.coefficients).map(|(new, old)| new - old);
-        let changes: Vec<_> = changes.enumerate().filter(|&(_, change)| change != 0.0).collect();
-        let length = self.stored / self.columns.len();
-        let afresh = self.pulls.is_empty() || changes.len() * CELLS_WORTH_A_LOOKUP > length;
-        self.pulls = runtime.map(
-            self.columns.iter().enumerate(),
-            0.3 * length as f64,
-            |(at, &column)| {
-                let change = |&(row, change): &(usize, f64)| change * self.rows.cell(column, row);
-                Ok(if afresh {
-                    self.rows.dot(column, coefficients)
-                } else {
-                    self.pulls[at] + changes.iter().map(change).sum::<f64>()
-                })
-            },
-        )?;
-        self.coefficients.clear();
-        self.coefficients.extend_from_slice(coefficients);
-        Ok(())
-    }
-
-    /// Brings the scatter up to date by the rows that came and went, unless they are the most.
-    fn update_scatter(&mut self, free: &[usize], runtime: &Runtime) -> Result<()> {
-        let absent = |rows: &[usize], from: &[usize], sign: f64| {
-            let absent = rows.iter().filter(|row| from.binary_search(row).is_err());
-            absent.map(|&row| (row, sign)).collect::<Vec<_>>()
-        };
-        let mut updates =
-            [absent(free, &self.scattered, 1.0), absent(&self.scattered, free, -1.0)].concat();
-        if updates.len() >= free.len() {
-            self.scatter =
-                memory::zeroed(packed_row(self.columns.len()).end, "the SVM's equations")?;
-            updates = absent(free, &[], 1.0);
-        }
-        let mut cells = vec![1.0; self.columns.len() + 1];
-        for updates in updates.chunks(64) {
-            runtime.check()?;
-            for &(row, sign) in updates {
-                cells
-                    .iter_mut()
-                    .zip(self.columns)
-                    .for_each(|(cell, &at)| *cell = self.rows.cell(at, row));
-                dispatch!(runtime.simd(), simd => add_outer_product(simd, &mut self.scatter, &cells, sign));
+        let length = self.cells / self.columns.len();
+        let most = length / CELLS_WORTH_A_LOOKUP;
+        let differs = |&row: &usize| coefficients[row] != self.pulling[row];
+        let changed = Vec::from_iter((0..self.pulling.len()).filter(differs).take(most + 1));
+        let afresh = self.pulls.is_empty() || changed.len() > most;
+        let cost = if afresh { 0.15 * length as f64 } else { 3.0 * changed.len() as f64 };
+        self.pulls = runtime.map(self.columns.iter().enumerate(), cost, |(at, &column)| {
+            if afresh {
+                return Ok(self.outside_pulls[at] + self.rows.dot(column, coefficients));
             }
-        }
-        self.scattered = free.to_vec();
+            let mut change = 0.0;
+            self.rows.for_each_cell(column, &changed, |place, cell| {
+                change += (coefficients[changed[place]] - self.pulling[changed[place]]) * cell;
+            });
+            Ok(self.pulls[at] + change)
+        })?;
+        coefficients.clone_into(&mut self.pulling);
         Ok(())
     }
 
-    fn solve_by_factorizing(
-        &mut self,
-        free: &[usize],
-        stiffness: f64,
-        runtime: &Runtime,
-    ) -> Result<()> {
-        self.update_scatter(free, runtime)?;
-        let (scatter, bias) = (&self.scatter, self.columns.len());
-        let fill = |row: usize, out: &mut [f64]| {
-            out.iter_mut().zip(&scatter[packed_row(row)]).for_each(|(out, x)| *out = stiffness * x);
-            out[row] = out[row].max(0.0) + f64::from(u8::from(row < bias));
-        };
-        self.cholesky.factorize(bias + 1, fill, runtime)?;
-        self.cholesky.solve(runtime.simd(), &mut self.direction);
-        Ok(())
-    }
-
-    fn solve_by_gradients(
-        &mut self,
-        free: &[usize],
-        stiffness: f64,
-        runtime: &Runtime,
-    ) -> Result<()> {
-        let mut places = memory::filled(u32::MAX, self.rows.count(), "the SVM's free rows")?;
-        free.iter().zip(0..).for_each(|(&row, place)| places[row] = place);
-        let cost = 2.0 * self.stored as f64 / self.columns.len() as f64;
-        let mut columns =
-            runtime.map(self.columns, cost, |&at| Ok(self.rows.select(at, free, &places)))?;
-        columns.push(Vector::Dense(vec![1.0; free.len()]));
-        let equations =
-            Equations { columns, row_count: free.len(), stiffness, level: runtime.simd() };
-        self.direction = equations.solve(std::mem::take(&mut self.direction), runtime)?;
-        Ok(())
-    }
-
-    /// Writes the direction's effect on each output.
-    fn multiply(&self, changes: &mut [f64], runtime: &Runtime) -> Result<()> {
-        let pieces = (self.stored / CELLS_OF_A_PIECE).clamp(1, MOST_PIECES);
+    /// Adds the direction's effect on each output, without that of the bias, to `outputs`.
+    fn multiply_onto(&self, outputs: &mut [f64], runtime: &Runtime) -> Result<()> {
+        let pieces = (self.cells / CELLS_OF_A_PIECE).clamp(1, MOST_PIECES);
         let width = self.columns.len().div_ceil(pieces).max(1);
         let work = self.columns.chunks(width).zip(self.direction.chunks(width));
         let sums =
-            runtime.map(work, 0.3 * (self.stored / pieces) as f64, |(columns, factors)| {
-                let mut sum = memory::zeroed(self.rows.count(), "the SVM's outputs")?;
-                columns
-                    .iter()
-                    .zip(factors)
-                    .for_each(|(&at, &by)| self.rows.add_to(at, &mut sum, by));
+            runtime.map(work, 0.15 * (self.cells / pieces) as f64, |(columns, factors)| {
+                let mut sum = memory::zeroed(self.rows.count, "the SVM's outputs")?;
+                for (&column, &factor) in columns.iter().zip(factors) {
+                    if pieces > 1 {
+                        runtime.check()?;
+                    }
+                    self.rows.add_to(column, &mut sum, factor);
+                }
                 Ok(sum)
             })?;
-        changes.fill(self.direction[self.columns.len()]);
-        sums.iter().for_each(|sum| add_scaled(runtime.simd(), changes, 1.0, sum));
+        sums.iter().for_each(|sum| add_scaled(runtime.simd(), outputs, 1.0, sum));
         Ok(())
     }
+}
+
+/// The ascending rows with the least slack, `breadth` for each that has none, if those are few.
+fn near_rows(dual: &Dual, breadth: usize) -> Option<Vec<usize>> {
+    let most = dual.demands.len() / NARROWING;
+    if most < FEWEST_NEAR_ROWS || !dual.is_balanced() {
+        return None;
+    }
+    let slacks = dual.slacks();
+    let unsettled = slacks.iter().filter(|&&slack| slack <= TOLERANCE).count();
+    let count = breadth.saturating_mul(unsettled + FEWEST_NEAR_ROWS / BREADTH);
+    if count > most {
+        return None;
+    }
+    let reach = *slacks.clone().select_nth_unstable_by(count, f64::total_cmp).1;
+    let near = positions_where(slacks.len(), |row| slacks[row] <= reach);
+    (1..=most).contains(&near.len()).then_some(near)
 }
 
 impl Space for Primal<'_> {
     fn direct(
         &mut self,
         free: &[usize],
-        coefficients: &[f64],
+        (coefficients, sum): (&[f64], f64),
         stiffness: f64,
         changes: &mut [f64],
         runtime: &Runtime,
     ) -> Result<f64> {
-        let count = self.columns.len();
         self.update_pulls(coefficients, runtime)?;
-        let descent = |(pull, &column): (&f64, &usize)| pull - self.weights[column];
-        self.direction = self.pulls.iter().zip(self.columns).map(descent).collect();
-        self.direction.push(if free.is_empty() { 0.0 } else { coefficients.iter().sum() });
-        match count {
-            _ if free.is_empty() => {}
-            ..=MOST_FACTORIZED_COLUMNS => self.solve_by_factorizing(free, stiffness, runtime)?,
-            _ => self.solve_by_gradients(free, stiffness, runtime)?,
+        let descent = self.pulls.iter().zip(&self.weights).map(|(pull, weight)| pull - weight);
+        self.direction = descent.chain([if free.is_empty() { 0.0 } else { sum }]).collect();
+        if !free.is_empty() {
+            let matrix = (self.rows, self.columns);
+            self.equations.solve(matrix, free, stiffness, &mut self.direction, runtime)?;
         }
-        self.multiply(changes, runtime)?;
-        Ok(dot(runtime.simd(), &self.direction[..count], &self.direction))
+        let (steps, bias) = self.direction.split_at(self.columns.len());
+        changes.fill(bias[0]);
+        self.multiply_onto(changes, runtime)?;
+        Ok(dot(runtime.simd(), steps, steps))
     }
 
     fn advance(&mut self, length: f64) {
-        let steps = self.columns.iter().zip(&self.direction);
-        steps.for_each(|(&column, change)| self.weights[column] += length * change);
+        self.weights.iter_mut().zip(&self.direction).for_each(|(w, step)| *w += length * step);
     }
 }
 
-#[simd]
-fn add_outer_product<S: Simd>(simd: S, triangle: &mut [f64], values: &[f64], sign: f64) {
-    for (row, &value) in values.iter().enumerate() {
-        if value != 0.0 {
-            add_scaled_with(simd, &mut triangle[packed_row(row)], sign * value, &values[..=row]);
-        }
-    }
-}
-
-/// The Newton equations, as the columns of the free rows. The last column is the bias's.
-struct Equations {
-    columns: Vec<Vector>,
-    row_count: usize,
-    stiffness: f64,
+/// The weights beside a copy of the table in which each row is a vector.
+struct ByRows {
+    rows: Vec<Vector>,
+    squares: Vec<f64>,
+    weights: Vec<f64>,
     level: Level,
 }
 
-impl Equations {
-    fn times(&self, values: &[f64]) -> Vec<f64> {
-        let mut outputs = vec![0.0; self.row_count];
-        for (column, &value) in self.columns.iter().zip(values) {
-            column.add_to(self.level, &mut outputs, self.stiffness * value);
-        }
-        let mut products: Vec<f64> =
-            self.columns.iter().map(|at| at.dot(self.level, &outputs)).collect();
-        add_scaled(self.level, &mut products, 1.0, &values[..values.len() - 1]);
-        products
+impl Coordinates for ByRows {
+    fn square(&self, row: usize) -> f64 {
+        self.squares[row]
     }
 
-    /// Conjugate gradients, preconditioned by the diagonal.
-    fn solve(&self, mut residual: Vec<f64>, runtime: &Runtime) -> Result<Vec<f64>> {
-        let level = self.level;
-        let inverse =
-            |at: &Vector| (1.0 + self.stiffness * dot(level, at.values(), at.values())).recip();
-        let inverses: Vec<f64> = self.columns.iter().map(inverse).collect();
-        let scaled = |residual: &[f64]| {
-            residual.iter().zip(&inverses).map(|(r, by)| r * by).collect::<Vec<_>>()
-        };
-        let mut solution = vec![0.0; residual.len()];
-        let mut direction = scaled(&residual);
-        let mut size = dot(level, &residual, &direction);
-        let small = SHRINKAGE * size;
-        for _ in 0..MOST_GRADIENT_STEPS {
-            if size <= small {
-                break;
-            }
-            runtime.check()?;
-            let product = self.times(&direction);
-            let length = size / dot(level, &direction, &product);
-            add_scaled(level, &mut solution, length, &direction);
-            add_scaled(level, &mut residual, -length, &product);
-            let mut next = scaled(&residual);
-            let next_size = dot(level, &residual, &next);
-            add_scaled(level, &mut next, next_size / size, &direction);
-            (direction, size) = (next, next_size);
-        }
-        Ok(solution)
+    fn product(&self, row: usize) -> f64 {
+        self.rows[row].dot(self.level, &self.weights)
+    }
+
+    fn add(&mut self, row: usize, factor: f64) {
+        self.rows[row].add_to(self.level, &mut self.weights, factor);
     }
 }

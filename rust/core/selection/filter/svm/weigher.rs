@@ -1,4 +1,6 @@
 //! The size of a column's weights in all the machines.
+//!
+//! When every weight is zero they would rank by rounding error, so correlations stand in for them.
 
 use fearless_simd::{Simd, dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
@@ -16,13 +18,17 @@ pub struct Weigher<'a> {
     /// For each row of each class, its β against every class, in whole vectors.
     combinations: Option<Vec<Vec<f64>>>,
     width: usize,
+    /// If all weights are zero, the centred targets of each machine.
+    targets: Option<Vec<Vec<f64>>>,
 }
 
 impl<'a> Weigher<'a> {
     pub fn new(design: &'a Design, machines: &'a [Machine<'a>]) -> Self {
         let sizes = &design.class_sizes;
-        let mut weigher =
-            Self { design, machines, combinations: None, width: sizes.len().next_multiple_of(8) };
+        let is_flat = machines.iter().all(Machine::is_flat);
+        let targets = is_flat.then(|| machines.iter().map(Machine::deviations).collect());
+        let width = sizes.len().next_multiple_of(8);
+        let mut weigher = Self { design, machines, combinations: None, width, targets };
         if sizes.len() > 2 && design.row_count() <= MOST_ROWS_OF_A_SMALL_CLASS * sizes.len() {
             weigher.combinations = weigher.gather_combinations();
         }
@@ -43,6 +49,10 @@ impl<'a> Weigher<'a> {
         Some(by_class)
     }
 
+    pub fn is_flat(&self) -> bool {
+        self.targets.is_some()
+    }
+
     /// Roughly what one column costs, in nanoseconds.
     pub fn cost(&self) -> f64 {
         5.0 * self.machines.len() as f64 + 0.1 * (self.design.row_count() * self.width) as f64
@@ -50,6 +60,13 @@ impl<'a> Weigher<'a> {
 
     /// The sum of a column's squared weights.
     pub fn squares(&self, column: usize, scratch: &mut Vec<f64>) -> f64 {
+        if let Some(targets) = &self.targets {
+            let parts = self.design.columns[column].iter();
+            let size = parts.map(|part| part.square(self.design.level)).sum::<f64>();
+            let products =
+                self.machines.iter().zip(targets).map(|(one, y)| one.rows.dot(column, y));
+            return products.map(square).sum::<f64>() / size.max(f64::MIN_POSITIVE);
+        }
         let Some(combinations) = &self.combinations else {
             return self.machines.iter().map(|machine| square(machine.weight(column))).sum();
         };
