@@ -18,7 +18,7 @@ X <- list2DF(setNames(factors[-1], 2:columns)); y <- factors[[1]]
 for (name in arguments[-(1:3)]) {
   method <- getExportedValue("praznik", name)
   times <- c()
-  while (sum(times) < 0.25) {
+  while (sum(times) < 0.15) {
     start <- Sys.time()
     if (name == "miScores") method(X, y, threads = 1) else method(X, y, k = 50, threads = 1)
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
@@ -29,13 +29,13 @@ for (name in arguments[-(1:3)]) {
 
 
 def praznik(X, y, *methods):
-    """The seconds that each method takes on discrete columns, already made into factors."""
+    """The seconds that each method takes on columns of small whole numbers, already factors."""
     if not shutil.which("Rscript"):
         raise Unavailable("Rscript, with praznik, is not on PATH")
-    columns = [np.unique(column, return_inverse=True)[1] + 1 for column in (y, *X.T)]
+    columns = np.vstack([y + 1, (X - X.min(axis=0) + 1).T], dtype=np.int8, casting="unsafe")
     with tempfile.TemporaryDirectory() as folder:
         script, cells = Path(folder, "time.R"), Path(folder, "cells")
         script.write_text(_SCRIPT)
-        np.array(columns, np.int8).tofile(cells)
+        columns.tofile(cells)
         times = command("Rscript", script, cells, len(y), len(columns), *methods)
     return [Measured(time) for time in times.split()]
