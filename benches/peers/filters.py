@@ -152,12 +152,13 @@ def correlation():
     """FCQ and the default
 
     FCQ has `guard=False`. mrmrs does FCQ in every row, from a polars frame. NumPy does it with one
-    matrix-vector product a pick. The large `float64` table is 800 MB.
+    matrix-vector product a pick, on the tables where it may be the faster. The large `float64`
+    table is 800 MB.
     """
 
     def beside_peers(name, X, y, size=SIZE, with_default=True):
         peers = {"mrmrs": mrmrs(X, y, size)}
-        both = peers | {"NumPy": timed(partial(plain.fcq, X, y, size), X)}
+        both = peers | ({"NumPy": timed(partial(plain.fcq, X, y, size), X)} if X.size < 1e7 else {})
         compare(f"FCQ, {name}", fit(X, y, size, criterion="fcq", guard=False), both)
         if with_default:
             compare(f"the default, {name}", fit(X, y, size), peers)
@@ -216,7 +217,13 @@ def scores():
     """
 
     def beside(score, name, X, y, peers):
-        compare(f"{score.__name__}, {name}", lambda n_jobs: score(X, y, n_jobs=n_jobs), peers)
+        floor = ("SciPy's conversion to CSC", X.tocsc) if sparse.issparse(X) else None
+        compare(
+            f"{score.__name__}, {name}",
+            lambda n_jobs: score(X, y, n_jobs=n_jobs),
+            peers,
+            floor=floor,
+        )
 
     X, y = factors(20_000, 1000)
     tables = {"colon": array("colon"), shape(X): (X, y)}
@@ -261,7 +268,7 @@ def all_pairs():
 
 
 def beside_rfe(name, X, y, size, step=1, share=1):
-    """``share`` is the part of the rounds, evenly spaced, that libsvm is timed on."""
+    """The peers are timed on one round in every ``share``."""
     exact, smooth = (SVR, LinearSVR) if y.dtype.kind == "f" else (SVC, LinearSVC)
     models = {f"RFE({smooth.__name__})": smooth()}
     if X.shape[0] < 10_000:
@@ -286,12 +293,11 @@ def svm_rfe():
     beside_rfe("90 x 14 to 5", *factors(90, 14), 5)
     beside_rfe("colon", *array("colon"), SIZE, share=20)
     beside_rfe("lymphoma", *array("lymphoma"), SIZE, share=200)
-    beside_rfe("2,000 x 30 to 10", *factors(2000, 30), 10, share=4)
     beside_rfe("1,500 x 25 to 5, 6 classes", *factors(1500, 25, 6), 5, share=4)
     beside_rfe("12,000 x 35 to 5, regression", *factors(12_000, 35, 0), 5, share=3)
     beside_rfe("50,000 x 50 to 10", *factors(50_000, 50), 10, share=4)
     beside_rfe("600 x 2,500, 250 a round", *factors(600, 2500), 250, 250)
-    beside_rfe("2,000 x 9,000 CSR, 1,500 a round", *documents(2000, 9000), 1500, 1500)
+    beside_rfe("1,200 x 6,000 CSR, 1,000 a round", *documents(1200, 6000), 1000, 1000)
 
 
 @case("plot.relevance_redundancy")
@@ -329,7 +335,7 @@ def select():
 
     `spinsift select --method mrmr -k 10 --no-assess`, beside scripts that read the file and pick.
     """
-    X, y = factors(30_000, 150)
+    X, y = factors(20_000, 100)
     options = "-t", "diagnosis", "--method", "mrmr", "-k", 10, "--no-assess", "-j"
     imports = partial(command, sys.executable, "-c", "import pandas, sklearn.feature_selection")
     with tempfile.TemporaryDirectory() as folder:

@@ -62,6 +62,14 @@ def test_fixed_features_stay_and_identifiers_go(selector):
     assert selector(11).fit(frame, y).ranking_.tolist() == [1] * 11
 
 
+def test_svm_rfe_names_what_it_skips_and_an_infinity():
+    frame, y = causes_and_echoes(400)
+    selector = SVMRFESelector(3).fit(frame.assign(word="same"), y)
+    assert selector.skipped_ == {9: "identifier", 10: "constant", 11: "constant"}
+    with pytest.raises(ValueError, match="column 'x' of X holds infinity"):
+        selector.fit(frame.assign(x=np.where(frame.x, np.inf, 0)), y)
+
+
 def sklearn_ranking(X, y, size, C=1.0, step=1, model=SVC):
     return (
         RFE(model(kernel="linear", C=C, tol=1e-9), n_features_to_select=size, step=step)

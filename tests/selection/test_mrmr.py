@@ -222,6 +222,13 @@ def test_values_too_rare_to_be_sampled_keep_their_levels():
     assert selector.relevance_[0] == pytest.approx(reference.information(X[:, 0], y), abs=1e-12)
 
 
+def test_single_precision_on_a_tall_narrow_table_keeps_the_picks():
+    X, y = shifted_classes(6, 400_000, 22, n_signals=8)
+    small, large = (MRMRSelector(5, criterion="fcq").fit(table, y) for table in (X[:, :8], X))
+    assert large.order_.tolist() == small.order_.tolist()
+    np.testing.assert_allclose(large.scores_, small.scores_, rtol=1e-4)
+
+
 def test_single_precision_on_a_large_table_keeps_the_picks():
     X, y = shifted_classes(6, 9000, 1000, n_signals=60)
     X[::50, 3] = np.nan

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from spinsift import _core
 from spinsift._checks import check_number
 from spinsift._runtime import Progress, Run
-from spinsift.selection._filter import Eliminator, check_flag, count_or_share
+from spinsift.selection._filter import Eliminator, check_flag, count_or_share, naming_infinities
 
 
 class SVMRequest(NamedTuple):
@@ -117,19 +117,18 @@ class SVMRFESelector(Eliminator):
         size, step = self._size(table, fixed), count_or_share("step", self.step, table)
         penalty = check_number("C", self.C, 1e-30, 1e30)
         standardize = check_flag("standardize", self.standardize)
-        with Run("SVM-RFE", n_jobs=self.n_jobs, progress=self.progress) as run:
-            try:
-                reasons = table.set_aside(run)
-            except KeyboardInterrupt as early:
-                self._rank([])
-                self._finish({}, early)
-            excluded = [column for column, reason in reasons.items() if reason == "identifier"]
-            request = SVMRequest(size, penalty, step, standardize, fixed, excluded)
-            rounds, _, unconverged, interruption = _core.svm_eliminate(table, target, request, run)
+        identifiers = table.identifiers()
+        request = SVMRequest(size, penalty, step, standardize, fixed, identifiers)
+        run = Run("SVM-RFE", n_jobs=self.n_jobs, progress=self.progress)
+        with run, naming_infinities(table, run):
+            rounds, constants, unconverged, interruption = _core.svm_eliminate(
+                table, target, request, run
+            )
         if unconverged:
             message = f"{unconverged} SVM fit(s) did not converge: set standardize=True or lower C"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._rank(rounds)
-        self._finish(reasons, interruption)
+        reasons = dict.fromkeys(identifiers, "identifier") | dict.fromkeys(constants, "constant")
+        self._finish(dict(sorted(reasons.items())), interruption)
         table.warn_of_counters(self.skipped_)
         return self

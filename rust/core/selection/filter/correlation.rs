@@ -12,7 +12,7 @@ use super::moments::{Spread, spreads};
 use super::numeric::read_numbers;
 use super::significance::{LEVEL, is_significant};
 use super::vector::{Vector, dot_singles};
-use crate::selection::table::{Table, Target};
+use crate::selection::table::{Layout, Table, Target};
 use crate::{Result, Runtime, invalid, memory};
 
 const WHAT: &str = "the standardised columns";
@@ -106,6 +106,13 @@ impl<'a> Correlation<'a> {
         Ok(Vector::Dense(values))
     }
 
+    /// Whether reading one column brings in most of the others, which lie beside it in each row.
+    fn is_narrow(&self) -> bool {
+        let block = self.table.locate(0).0;
+        block.width == self.columns.len()
+            && matches!(block.layout, Layout::Dense { row_stride: 2..=24, .. })
+    }
+
     fn single_length(&self) -> usize {
         self.table.row_count().next_multiple_of(16)
     }
@@ -173,6 +180,9 @@ impl Measure for Correlation<'_> {
     ) -> Result<()> {
         let is_new = |&feature: &usize| matches!(self.columns[feature], Standardized::NotYet);
         let mut new: Vec<usize> = features.filter(is_new).collect();
+        if self.is_single && self.is_narrow() && !new.is_empty() {
+            new = (0..self.columns.len()).collect();
+        }
         new.sort_unstable();
         let cost = 2.0 * self.table.row_count() as f64;
         if !self.is_single {

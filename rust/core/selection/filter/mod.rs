@@ -41,7 +41,7 @@ use super::table::{Layout, Table};
 pub struct Elimination {
     /// The features that each round removed.
     pub rounds: Vec<Vec<usize>>,
-    /// The constants and identifiers that a guard found.
+    /// The constants that were found, and under a guard the identifiers.
     pub useless: Vec<usize>,
     /// How many fits stopped short of their tolerance.
     pub unconverged: usize,

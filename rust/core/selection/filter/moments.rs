@@ -72,6 +72,7 @@ pub fn spreads(table: &Table, target: Target, runtime: &Runtime) -> Result<Vec<S
     let rows = Rows::new(target, runtime)?;
     let strips = table.strips(|block| match block.layout {
         Layout::Dense { row_stride: 1, .. } | Layout::Sparse { .. } => 16,
+        Layout::Dense { .. } if rows.bands.len() == 1 => STRIP_WIDTH / 4,
         Layout::Dense { .. } => STRIP_WIDTH,
     });
     let cost = 0.5 * reading_cost(table) / strips.len() as f64;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
-use rustc_hash::FxHashMap;
 
 use super::aligned::Aligned;
 use crate::lanes::set_bits;
@@ -253,18 +252,17 @@ impl Partition {
             let packer = Packer::new(pair_count, ours.len() / self.len())?;
             return Ok(dispatch!(level, simd => intersect(simd, ours, theirs, packer)));
         }
-        let (mut codes, theirs) = (self.codes()?, other.codes()?);
-        if pair_count <= codes.len() {
-            let width = other.len() as u32;
-            codes.iter_mut().zip(theirs).for_each(|(code, theirs)| *code = *code * width + theirs);
-            return Self::from_codes(&codes, pair_count, level);
-        }
-        let mut pairs = FxHashMap::default();
-        for (code, theirs) in codes.iter_mut().zip(theirs) {
-            let unused = pairs.len() as u32;
-            *code = *pairs.entry((*code, theirs)).or_insert(unused);
-        }
-        Self::from_codes(&codes, pairs.len(), level)
+        // Our last group keeps the other's codes. Each earlier one takes new codes as it meets them.
+        let (mut codes, mut levels) = (other.codes()?, other.len() as u32);
+        let mut latest = memory::filled((u32::MAX, 0), other.len(), WHAT)?;
+        self.for_each_listed(|group, row| {
+            let (met_by, code) = &mut latest[codes[row] as usize];
+            if *met_by != group as u32 {
+                (*met_by, *code, levels) = (group as u32, levels, levels + 1);
+            }
+            codes[row] = *code;
+        });
+        Self::from_codes(&codes, levels as usize, level)
     }
 
     /// The same variable on some of the rows.

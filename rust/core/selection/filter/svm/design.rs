@@ -10,7 +10,7 @@ use fearless_simd::Level;
 
 use crate::selection::filter::binning::pooled_codes;
 use crate::selection::filter::vector::{Vector, sum_of};
-use crate::selection::table::{Layout, STRIP_WIDTH, Table, Target};
+use crate::selection::table::{Layout, Table, Target, strip_width};
 use crate::{Result, Runtime, ensure, memory};
 
 const WHAT: &str = "the copy of X that the SVM is fitted to";
@@ -49,7 +49,7 @@ impl Design {
         let places = Places::new(target)?;
         let row_count = table.row_count();
         let strips = table.strips(|block| match block.layout {
-            Layout::Dense { .. } => (CELLS_OF_A_STRIP / row_count).clamp(1, STRIP_WIDTH),
+            Layout::Dense { .. } => (CELLS_OF_A_STRIP / row_count).clamp(1, strip_width(row_count)),
             Layout::Sparse { .. } => 1,
         });
         let cost = 3.0 * table.cell_count() as f64 / strips.len() as f64;

@@ -93,6 +93,9 @@ impl SvmRfe {
             doubt: f64::INFINITY,
         };
         let mut suspects: Vec<Suspect> = left().map(new).collect();
+        let is_constant =
+            |one: &&Suspect| one.length == 0.0 || table.levels(one.feature) == Some(1);
+        elimination.useless = suspects.iter().filter(is_constant).map(|one| one.feature).collect();
         let lengths = suspects.iter().map(|suspect| suspect.length).collect();
         suspects.retain(|suspect| !self.fixed.contains(&suspect.feature));
 
@@ -104,7 +107,7 @@ impl SvmRfe {
         let round_cost = machines.iter().map(|one| one.cost() + count as f64).sum::<f64>();
         let is_shared = machines.len() > 1 && round_cost > SHARED_ROUND;
         let cost = if is_shared { round_cost * excess.div_ceil(self.step) as f64 } else { 0.0 };
-        runtime.install(cost, || {
+        runtime.install_alert(cost, || {
             while excess > 0 && !suspects.is_empty() {
                 let cost = machines.iter().map(Machine::cost).sum::<f64>() / machines.len() as f64;
                 let fits =
