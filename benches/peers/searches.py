@@ -104,7 +104,11 @@ def floating_all_sizes():
     floating_on_wdbc(30)
 
 
-@case(*(f"selection.{search.__name__}" for search in SEARCHES.values()))
+@case(
+    "selection.Bagged", "selection.TFS", "selection.SFFS", "selection.SFBS",
+    "selection.Forward", "selection.Backward", "selection.PlusMinus", "selection.BestFirst",
+    "selection.Genetic", "selection.Tabu", "selection.Swap",
+)  # fmt: skip
 def every_search():
     """Every search
 
