@@ -104,10 +104,10 @@ def small_sets():
 def large_sets():
     """Large sets, the first motif
 
-    STREME is left out of most sets on which it needs over ten seconds.
+    STREME is left out of the sets on which it needs over ten seconds.
     """
     for name, make in sets.LARGE_PLANTED.items():
-        peers = ["yamtk"] if name.endswith("CTCF in 3%") else FAST_PEERS
+        peers = ["yamtk"] if name.startswith("10,000") else FAST_PEERS
         compare_discovery(name, make(np.random.default_rng(80_200)).sequences, peers)
     # yamtk takes over 25 s on the KLF1 peaks.
     peers = {"CTCF": FAST_PEERS, "KLF1": ["STREME"], "CEBPA": ["yamtk"]}
@@ -135,7 +135,7 @@ def other_shapes():
         ),
         ("4 x 40,000, anr", sets.invented(4, 40_000, DNA, [(16, 120)], rng), {"site_model": "anr"}),
         ("9,000 x 22 RNA", sets.invented(9000, 22, RNA, [(7, 2000)], rng), rna),
-        ("450 x 330 protein", sets.invented(450, 330, PROTEIN, [(9, 90), (15, 40)], rng), protein),
+        ("210 x 280 protein", sets.invented(210, 280, PROTEIN, [(9, 60), (15, 25)], rng), protein),
     ]:
         peers = ["STREME"] if "alphabet" in options else ["yamtk"]
         compare_discovery(name, sequences, peers, max_motifs=3, **options)
