@@ -10,7 +10,6 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
 use super::alphabet::{Alphabet, FOREIGN, GAP, Strand};
-pub(super) use crate::memory::push;
 use crate::{Result, Runtime, ensure, invalid, memory};
 
 /// The most letters that one call takes.
@@ -240,7 +239,7 @@ impl Sequences {
                 } else if self.codes[read] == GAP {
                     read += self.codes[read..end].iter().take_while(|&&code| code == GAP).count();
                     let gaps_so_far = (read - start) - (kept - self.starts[index]);
-                    push(&mut self.gaps, GapRun { offset: kept, gaps_so_far }, "the gaps")?;
+                    memory::push(&mut self.gaps, GapRun { offset: kept, gaps_so_far }, "the gaps")?;
                 } else {
                     let ahead = &self.codes[read..end.min(read + PIECE)];
                     let run = memchr::memchr2(GAP, FOREIGN, ahead).unwrap_or(ahead.len());

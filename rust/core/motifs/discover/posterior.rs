@@ -17,7 +17,6 @@ use super::problem::Problem;
 use crate::lanes::set_bits;
 use crate::motifs::alphabet::Strand;
 use crate::motifs::matrix::{BLOCK, IMPOSSIBLE, MAX_SCORE, ScoringMatrix, group_len, padded_len};
-use crate::motifs::sequences::push;
 use crate::{Result, Runtime, memory};
 
 /// Windows that score this far below their best rival are left out.
@@ -203,9 +202,9 @@ fn score_chunk<S: Simd>(
                 let [forward, reverse] = scores.map(|scores| scores[block + bit]);
                 let order = [Strand::Forward, Strand::Reverse, Strand::Forward];
                 let [better, worse] = [0, 1].map(|at| order[at + usize::from(reverse > forward)]);
-                push(&mut scratch.hits, hit(better, forward.max(reverse)), "the sites")?;
+                memory::push(&mut scratch.hits, hit(better, forward.max(reverse)), "the sites")?;
                 if strands == 2 && i32::from(forward.min(reverse)) >= cutoff {
-                    push(&mut scratch.hits, hit(worse, forward.min(reverse)), "the sites")?;
+                    memory::push(&mut scratch.hits, hit(worse, forward.min(reverse)), "the sites")?;
                 }
             }
         }
