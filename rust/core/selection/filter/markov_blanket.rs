@@ -144,7 +144,10 @@ impl MarkovBlanket {
         let added = if blanket.is_empty() {
             information.marginal(suspect.feature)
         } else {
-            information.added(suspect.feature, &information.condition(&blanket)?, tallies).0
+            runtime.check()?;
+            let given = information.condition(&blanket)?;
+            runtime.check()?;
+            information.added(suspect.feature, &given, tallies).0
         };
         suspect.added = (information.above_chance(added).max(0.0), added.bits);
         Ok(())

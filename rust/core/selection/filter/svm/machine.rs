@@ -87,6 +87,7 @@ impl<'a> Machine<'a> {
         };
         let mut demands = memory::reserved(count, "the SVM's rows")?;
         demands.extend((0..count).map(demand));
+        runtime.check()?;
         let zeros = || memory::zeroed(count, "the SVM's rows");
         let mut machine = Self {
             rows,

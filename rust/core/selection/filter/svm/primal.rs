@@ -93,7 +93,9 @@ impl<'a> Primal<'a> {
     ) -> Result<bool> {
         let mut breadth = BREADTH;
         for _ in 0..MOST_ROUNDS {
-            let converged = if let Some(near) = near_rows(dual, breadth) {
+            let near = near_rows(dual, breadth);
+            runtime.check()?;
+            let converged = if let Some(near) = near {
                 breadth *= 2;
                 self.solve_among(&near, dual, spring, runtime)?
             } else {
