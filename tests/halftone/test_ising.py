@@ -136,6 +136,7 @@ def test_the_result_pickles():
         (lambda: sample_q_ising((2, 3, 4)), "shape"),
         (lambda: sample_q_ising((2**40, 2**40)), "sites"),
         (lambda: mean_square_error([[0]], [[0, 1]], levels=2), "shapes"),
+        (lambda: mean_square_error([[0]], [[np.inf]], levels=2), "estimate holds NaN"),
         (lambda: edge_statistics([[0]], [[0]], [[0.5]]), "whole"),
     ],
 )
@@ -171,3 +172,11 @@ def test_measures_match_the_equations(images, periodic):
     assert found == reference.edge_statistics(*images, periodic)
     expected = np.mean((images[0] / 256 - images[2] / 256) ** 2)
     assert mean_square_error(images[0], images[2], levels=256) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "f4", "f8", ">f8"])
+def test_the_error_of_any_type_and_layout(dtype):
+    original, estimate = np.random.default_rng(0).integers(0, 256, (2, 301, 257), np.uint8)
+    expected = np.sum((original - estimate.astype(int)) ** 2) / (original.size * 256**2)
+    assert mean_square_error(original, estimate.astype(dtype), levels=256) == expected
+    assert mean_square_error(original.T.astype(dtype), estimate.T, levels=256) == expected

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def as_plane(image: ArrayLike | Image, name: str) -> NDArray[Any]:
-    """Return ``image`` as a two-dimensional array of finite numbers."""
+    """Return ``image`` as a two-dimensional array of numbers."""
     if is_pillow(image) and image.mode not in ("1", "L", "I", "I;16", "F"):
         image = like(image, as_uint8(image, name)).convert("L")
     plane = np.asarray(image)
@@ -24,8 +24,6 @@ def as_plane(image: ArrayLike | Image, name: str) -> NDArray[Any]:
         raise ValueError(
             f"{name} must be two-dimensional and not empty, not of shape {plane.shape}"
         )
-    if plane.dtype.kind == "f" and not np.isfinite(plane).all():
-        raise ValueError(f"{name} holds NaN or infinity")
     # The booleans of a 1-bit Pillow image hold 255.
     return (plane.view(np.uint8) != 0).view(np.uint8) if plane.dtype == bool else plane
 
@@ -35,6 +33,7 @@ def as_levels(image: ArrayLike | Image, name: str, levels: int = 256) -> NDArray
     plane = as_plane(image, name)
     if plane.dtype == np.uint8 and levels == 256:
         return np.ascontiguousarray(plane)
+    check_finite(plane, name)
     low, high = plane.min(), plane.max()
     if low < 0 or high > levels - 1:
         raise ValueError(f"{name} must hold levels from 0 to {levels - 1}, not {low} to {high}")
@@ -49,6 +48,7 @@ def as_bits(halftone: ArrayLike | Image) -> NDArray[np.uint8]:
     A halftone of one value is white if that is above 0.
     """
     plane = as_plane(halftone, "halftone")
+    check_finite(plane, "halftone")
     low, high = plane.min(), plane.max()
     white = plane > (low if low < high else 0)
     if low < high and np.count_nonzero(white) != np.count_nonzero(plane == high):
@@ -57,6 +57,12 @@ def as_bits(halftone: ArrayLike | Image) -> NDArray[np.uint8]:
             "halftone; dither it first"
         )
     return np.ascontiguousarray(white).view(np.uint8)
+
+
+def check_finite(plane: NDArray[Any], name: str) -> None:
+    """Fail if the array holds NaN or infinity."""
+    if plane.dtype.kind == "f" and not np.isfinite(plane).all():
+        raise ValueError(f"{name} holds NaN or infinity")
 
 
 def check_same_shape(**planes: NDArray[Any]) -> None:

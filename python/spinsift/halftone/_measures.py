@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spinsift import _core
 from spinsift._checks import check_integer
 from spinsift._runtime import Run
-from spinsift.halftone._lattices import as_levels, as_plane, check_same_shape
+from spinsift.halftone._lattices import as_levels, as_plane, check_finite, check_same_shape
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, NDArray
     from PIL.Image import Image
 
-_BLOCK = 1 << 15  # differences held at a time, few enough to stay in cache
+_NATIVE_TYPES = {np.dtype(kind) for kind in (np.uint8, np.int64, np.float32, np.float64)}
+_UNWATCHED = Run("Measuring", progress=False)
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,19 @@ def mean_square_error(
     0.0625
     """
     levels = check_integer("levels", levels, 2)
-    truth, guess = as_plane(original, "original"), as_plane(estimate, "estimate")
+    truth, guess = _as_native(original, "original"), _as_native(estimate, "estimate")
     check_same_shape(original=truth, estimate=guess)
-    truth, guess, total = truth.ravel(), guess.ravel(), 0.0
-    for start in range(0, truth.size, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        difference = truth[block].astype(np.float64) - guess[block]
-        total += float(np.square(difference, out=difference).sum())
+    total = _core.q_ising_square_error(truth, guess, truth.size, _UNWATCHED)
+    if not math.isfinite(total):
+        check_finite(truth, "original")
+        check_finite(guess, "estimate")
     return total / (truth.size * levels**2)
+
+
+def _as_native(image: ArrayLike | Image, name: str) -> NDArray[Any]:
+    plane = as_plane(image, name)
+    is_native = plane.dtype in _NATIVE_TYPES and plane.flags.c_contiguous and plane.flags.aligned
+    return plane if is_native else np.array(plane, np.float64, order="C")
 
 
 def edge_statistics(
@@ -106,5 +113,4 @@ def edge_statistics(
     truth, dots = as_levels(original, "original"), as_levels(halftone, "halftone")
     guess = as_levels(estimate, "estimate")
     check_same_shape(original=truth, halftone=dots, estimate=guess)
-    with Run("Counting", progress=False) as run:
-        return EdgeStatistics(*_core.q_ising_edges(truth, dots, guess, bool(periodic), run))
+    return EdgeStatistics(*_core.q_ising_edges(truth, dots, guess, bool(periodic), _UNWATCHED))

@@ -1,8 +1,10 @@
 //! Bindings for inverse halftoning.
 
-use numpy::{PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
+use numpy::{
+    PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
-use spinsift::halftone::ising::{self, Lattice, QIsing, Schedule};
+use spinsift::halftone::ising::{self, Lattice, Levels, QIsing, Schedule};
 use spinsift::halftone::restore::{self, Diffusion, Halftone, Model, Options, Orientation};
 use spinsift::invalid;
 
@@ -73,6 +75,36 @@ fn q_ising_edges(
         edges.length_h,
         edges.length_g,
     ])
+}
+
+/// Calls `work` with the levels of an image of any type that the core reads.
+fn with_levels<T>(
+    image: &Bound<'_, PyAny>,
+    work: impl FnOnce(Levels) -> PyResult<T>,
+) -> PyResult<T> {
+    if let Ok(image) = image.cast::<PyArray2<u8>>() {
+        work(Levels::U8(row_major(&image.try_readonly()?)?))
+    } else if let Ok(image) = image.cast::<PyArray2<i64>>() {
+        work(Levels::I64(row_major(&image.try_readonly()?)?))
+    } else if let Ok(image) = image.cast::<PyArray2<f32>>() {
+        work(Levels::F32(row_major(&image.try_readonly()?)?))
+    } else {
+        work(Levels::F64(row_major(&image.cast::<PyArray2<f64>>()?.try_readonly()?)?))
+    }
+}
+
+#[pyfunction]
+fn q_ising_square_error(
+    original: &Bound<'_, PyAny>,
+    estimate: &Bound<'_, PyAny>,
+    pixels: usize,
+    run: Run,
+) -> PyResult<f64> {
+    with_levels(original, |truth| {
+        with_levels(estimate, |guess| {
+            run.call(original.py(), |rt| ising::square_error([truth, guess], pixels, rt))
+        })
+    })
 }
 
 type Channels<'py, T> = Bound<'py, PyArray3<T>>;
@@ -178,6 +210,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(q_ising_prior, module)?)?;
     module.add_function(wrap_pyfunction!(q_ising_moments, module)?)?;
     module.add_function(wrap_pyfunction!(q_ising_edges, module)?)?;
+    module.add_function(wrap_pyfunction!(q_ising_square_error, module)?)?;
     module.add_function(wrap_pyfunction!(identify_halftone, module)?)?;
     module.add_function(wrap_pyfunction!(restore_halftone, module)?)?;
     module.add_function(wrap_pyfunction!(halftone_posterior, module)?)?;

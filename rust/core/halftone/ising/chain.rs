@@ -16,7 +16,8 @@ use rand::RngExt;
 
 use super::heat_bath::HeatBath;
 use super::{Lattice, QIsing};
-use crate::halftone::lanes::{LANES, ROUNDER, Uniforms, load, store};
+use crate::halftone::lanes::{LANES, Uniforms, load, store};
+use crate::lanes::ROUNDER;
 use crate::{Result, Runtime, memory, random};
 
 /// Sites drawn at a time: their working values stay in the first-level cache.
@@ -125,7 +126,7 @@ impl Chain {
         let sweep_cost = self.row_cost() * self.lattice.height as f64;
         let cost = if self.lattice.height < 2 * BAND { 0.0 } else { sweep_cost * sweeps as f64 };
         let mut rows = std::mem::take(&mut self.rows);
-        runtime.install(cost, || {
+        runtime.install_alert(cost, || {
             (0..sweeps * per_sweep).step_by(PHASES).try_for_each(|done| {
                 let phases = (sweeps * per_sweep - done).min(PHASES as u64);
                 self.run_phases(&mut rows, phases as usize, tally, runtime)?;

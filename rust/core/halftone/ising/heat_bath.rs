@@ -8,7 +8,7 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::{Lattice, QIsing};
-use crate::halftone::lanes::{ROUNDER, exp2};
+use crate::lanes::{ROUNDER, exp2};
 
 /// A level with less than 2⁻²⁴ of the heaviest weight is below the resolution of a draw.
 const RESOLUTION_BITS: f64 = 24.0;
@@ -55,7 +55,9 @@ impl HeatBath {
         let centre = (sum * self.coupling + target * self.field) / pull;
         let nearest = (centre + ROUNDER) - ROUNDER;
         let (stiffness, tilt) = (pull * self.coldness, (centre - nearest) * 2.0);
-        [nearest, exp2(stiffness * (tilt - 1.0)), exp2(stiffness * (-tilt - 1.0))]
+        // The floor keeps short products clear of subnormal numbers.
+        let (above, below) = (stiffness * (tilt - 1.0), stiffness * (-tilt - 1.0));
+        [nearest, exp2(above.max(-40.0)), exp2(below.max(-40.0))]
     }
 
     /// A level from each [`conditional`](Self::conditional) distribution.

@@ -1,4 +1,6 @@
-//! The paper's measures of the edges in a restoration, equations (12) to (15), for one image.
+//! The paper's measures of a restoration, equations (10) and (12) to (15), for one image.
+
+use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*, u8x64, u16x32};
 use fearless_simd_macros::simd;
@@ -8,6 +10,56 @@ use crate::{Result, Runtime, ensure};
 
 /// So many pairs of steps of 255 fit in 16 bits.
 const VECTORS_A_TALLY: usize = 128;
+
+/// Pixels that are widened at a time, and the running sums of their squared differences.
+const BLOCK: usize = 512;
+const SUMS: usize = 32;
+
+/// The levels of an image, in the type that they came in.
+#[derive(Clone, Copy)]
+pub enum Levels<'a> {
+    U8(&'a [u8]),
+    I64(&'a [i64]),
+    F32(&'a [f32]),
+    F64(&'a [f64]),
+}
+
+impl Levels<'_> {
+    /// Combines each of `out` with the level that lies as far from `start`, if there is one.
+    #[inline(always)]
+    fn combine(self, start: usize, out: &mut [f64], with: impl Fn(f64, f64) -> f64) {
+        let out = out.iter_mut();
+        match self {
+            Self::U8(all) => out.zip(&all[start..]).for_each(|(a, &b)| *a = with(*a, b.into())),
+            Self::I64(all) => out.zip(&all[start..]).for_each(|(a, &b)| *a = with(*a, b as f64)),
+            Self::F32(all) => out.zip(&all[start..]).for_each(|(a, &b)| *a = with(*a, b.into())),
+            Self::F64(all) => out.zip(&all[start..]).for_each(|(a, &b)| *a = with(*a, b)),
+        }
+    }
+}
+
+/// The sum in equation (10): Σ (ẑ − ξ)² over two images of so many `pixels`.
+pub fn square_error(images: [Levels; 2], pixels: usize, runtime: &Runtime) -> Result<f64> {
+    const PART: usize = 128 * BLOCK;
+    let parts = runtime.map((0..pixels).step_by(PART), 0.2 * PART as f64, |start| {
+        Ok(dispatch!(runtime.simd(), simd => add_squares(simd, images, start..pixels.min(start + PART))))
+    })?;
+    Ok(parts.iter().sum())
+}
+
+#[simd]
+fn add_squares<S: Simd>(_: S, [original, estimate]: [Levels; 2], pixels: Range<usize>) -> f64 {
+    let (mut sums, mut differences) = ([0.0; SUMS], [0.0; BLOCK]);
+    for start in pixels.clone().step_by(BLOCK) {
+        original.combine(start, &mut differences, |_, level| level);
+        estimate.combine(start, &mut differences, |truth, level| level - truth);
+        differences[BLOCK.min(pixels.end - start)..].fill(0.0);
+        for some in differences.as_chunks::<SUMS>().0 {
+            sums.iter_mut().zip(some).for_each(|(sum, difference)| *sum += difference * difference);
+        }
+    }
+    sums.iter().sum()
+}
 
 /// Counts of edges, which are bonds whose two sites differ, and sums of the estimate's steps.
 ///

@@ -23,7 +23,7 @@ mod heat_bath;
 mod measures;
 
 use chain::Chain;
-pub use measures::{EdgeStatistics, edge_statistics};
+pub use measures::{EdgeStatistics, Levels, edge_statistics, square_error};
 
 use crate::{Result, Runtime, ensure, memory};
 
