@@ -13,11 +13,11 @@ from benches.peers.harness import ROOT
 from benches.training import examples
 
 # As in rust/core/halftone/restore/network.rs.
-DILATIONS = [1, 1, 2, 3, 2, 1, 1]
+DILATIONS = [1, 1, 2, 1, 2, 1, 1]
 WIDTHS = [4, *[16] * 6, 2]
 ONE, WEIGHT_ONE = 1024, 4096
 
-BATCH = 4
+BATCH = 2
 RATE, MATRIX_RATE = 0.003, 0.012
 FLIP_IMPORTANCE = 6
 
@@ -86,16 +86,16 @@ def train(data, steps):
         adam.step()
         matrices.step(MATRIX_RATE * pace)
         recent.append([error.item(), flips.item()])
-        if (step + 1) % 1000 == 0:
-            print(step + 1, np.mean(recent[-1000:], axis=0), flush=True)
+        if (step + 1) % 2000 == 0:
+            print(step + 1, np.mean(recent[-2000:], axis=0), flush=True)
     return network
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benches.training", description=__doc__)
     parser.add_argument("network", choices=["after_solver", "after_blur"])
-    parser.add_argument("--examples", type=int, default=9_000)
-    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--examples", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=40_000)
     options = parser.parse_args()
     rng, make = np.random.default_rng(0), getattr(examples, options.network)
     torch.manual_seed(0)

@@ -24,7 +24,7 @@ _KERNELS = {
 
 
 def after_solver(rng):
-    original = picture(SIDE + _CUT, rng)
+    original = picture(SIDE + _CUT, rng, hard_share=0.08)
     levels = 2 if rng.random() < 0.88 else int(rng.choice([3, 4, 4, 8, 16]))
     model = _any_diffusion(rng)
     clean = dither(original, kernel=model.kernel, serpentine=model.serpentine, levels=levels)
@@ -34,7 +34,7 @@ def after_solver(rng):
 
 
 def after_blur(rng):
-    original = picture(SIDE + _CUT, rng)
+    original = picture(SIDE + _CUT, rng, hard_share=0.25)
     levels = 2 if rng.random() < 0.88 else int(rng.choice([3, 4, 4, 8, 16]))
     kinds = [_ordered, _diffused] if levels > 2 else list(_OTHER_KINDS)
     shares = None if levels > 2 else list(_OTHER_KINDS.values())
@@ -137,12 +137,12 @@ def _random(original, rng, levels):
 
 
 _OTHER_KINDS = {
-    _ordered: 0.29,
+    _ordered: 0.26,
     _clustered: 0.14,
     _riemersma: 0.12,
-    _noisy: 0.16,
-    _diffused: 0.09,
-    _resampled: 0.15,
+    _noisy: 0.14,
+    _diffused: 0.16,
+    _resampled: 0.13,
     _scanned: 0.03,
     _random: 0.02,
 }

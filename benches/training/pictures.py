@@ -1,12 +1,14 @@
 """Endless small grey pictures to train on: pieces of photographs, and collages of them.
 
-The photographs come with scikit-image and scikit-learn. None of them is in a reported benchmark.
+The photographs come with scientific Python packages. None of them is in a reported benchmark.
 """
 
 from functools import cache
 
 import numpy as np
+from matplotlib.cbook import get_sample_data
 from PIL import Image, ImageDraw, ImageFont
+from scipy import datasets, ndimage
 from skimage import data
 from sklearn.datasets import load_sample_image
 
@@ -22,7 +24,10 @@ _PHOTOGRAPHS = [
     (data.grass, 0.7),
     (data.immunohistochemistry, 0.7),
     (data.text, 0.3),
-    (lambda: data.stereo_motorcycle()[0], 5),
+    (data.hubble_deep_field, 0.8),
+    (datasets.ascent, 3.5),
+    (datasets.face, 2),
+    (lambda: Image.open(get_sample_data("grace_hopper.jpg")), 2),
     (lambda: load_sample_image("china.jpg"), 4),
     (lambda: load_sample_image("flower.jpg"), 1),
 ]
@@ -30,17 +35,29 @@ _PHOTOGRAPHS = [
 
 @cache
 def photographs():
-    return [Image.fromarray(load()).convert("L") for load, _ in _PHOTOGRAPHS]
+    return [Image.fromarray(np.uint8(load())).convert("L") for load, _ in _PHOTOGRAPHS]
 
 
-def picture(side, rng):
-    """A square uint8 picture."""
+def picture(side, rng, hard_share):
+    """A square uint8 picture, which is largely black or white with the chance ``hard_share``."""
     make = rng.choice([_piece, _collage, _striped, _shaded], p=[0.69, 0.15, 0.12, 0.04])
     values = make(side, rng)
-    mean = 0.6 * values.mean() + 0.4 * rng.uniform(40, 215)
-    if rng.random() < 0.6:
+    kind = rng.random()
+    if kind < hard_share:
+        values = _hardened(values, rng)
+    elif kind < 0.65:
+        mean = 0.6 * values.mean() + 0.4 * rng.uniform(40, 215)
         values = (values - values.mean()) * rng.uniform(0.6, 1.3) + mean
     return (255 - values if rng.random() < 0.35 else values).clip(0, 255).round().astype(np.uint8)
+
+
+def _hardened(values, rng):
+    """A night scene, a blown-out sky or a silhouette, sharp or soft."""
+    edge = np.quantile(values, rng.uniform(0.1, 0.9))
+    hard = ((values - edge) * 2 ** rng.uniform(0, 2.5) + rng.choice([0, 20, 128])).clip(0, 255)
+    inset = rng.choice([0, rng.uniform(0, 25)])
+    soft = ndimage.gaussian_filter(hard, rng.choice([0, 0, rng.uniform(0.4, 2)]))
+    return inset + soft * (1 - 2 * inset / 255)
 
 
 def _piece(side, rng):

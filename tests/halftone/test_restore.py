@@ -56,11 +56,15 @@ def turned(array, orientation):
     return np.asarray(Image.fromarray(array).transpose(method))
 
 
-def text_page(shape, font, pitch):
-    page, words = Image.new("1", shape[::-1], 1), "Sphinx of black quartz, judge my vow. " * 9
+def text_page(shape, font, pitch, mode="1"):
+    page, words = Image.new(mode, shape[::-1], 255), "Sphinx of black quartz, judge my vow. " * 9
     for line, top in enumerate(range(4, shape[0] - pitch, pitch)):
         ImageDraw.Draw(page).text((4, top), words[line * 7 % 38 :], 0, font)
     return np.array(page.convert("L"))
+
+
+def by(kernel):
+    return lambda image: dither(image, kernel=kernel)
 
 
 def screen(image):
@@ -158,9 +162,9 @@ def test_tiles_leave_no_seams(grey, kernel):
 @pytest.mark.parametrize(
     ("make", "method"),
     [
-        (lambda image: dither(image, kernel="bayer"), "ordered"),
-        (lambda image: dither(image, kernel="bayer4"), "ordered"),
-        (lambda image: dither(image, kernel="blue-noise"), "other"),
+        (by("bayer"), "ordered"),
+        (by("bayer4"), "ordered"),
+        (by("blue-noise"), "other"),
         (screen, "ordered"),
         (flipped, "noisy"),
         (lambda image: dither(image[::2, ::2]).repeat(2, 0).repeat(2, 1), "other"),
@@ -178,13 +182,29 @@ def square_screen(image):
     return (image > 127.5 + 63.5 * (np.cos(rows) + np.cos(columns))) * np.uint8(255)
 
 
-@pytest.mark.parametrize(
-    "make", [lambda image: dither(image, kernel="atkinson"), screen, square_screen]
-)
-def test_the_outlines_of_a_hard_picture_are_not_kept_as_line_art(examples, make):
+@pytest.mark.parametrize(("contrast", "least"), [(1.8, 1), (2.4, 0)])
+@pytest.mark.parametrize("make", [by("atkinson"), by("jarvis"), screen, square_screen])
+def test_the_outlines_of_a_hard_picture_are_not_kept_as_line_art(examples, make, contrast, least):
     photograph = np.asarray(Image.open(examples / "astronaut.jpg").convert("L"))
-    hard = (photograph[:384, 100:484] * 1.6 - 70).clip(0, 255).astype(np.uint8)
-    assert gain_over_blur(hard, make(hard)) > 1
+    hard = ((photograph[:384, 100:484] - 115.0) * contrast + 115).clip(0, 255).astype(np.uint8)
+    assert gain_over_blur(hard, make(hard)) > least
+
+
+@pytest.mark.parametrize("kernel", ["floyd-steinberg", "jarvis", "bayer"])
+def test_a_star_field_beats_a_blur(kernel):
+    rng = np.random.default_rng(0)
+    stars = (rng.random((2, 300, 300)) < 0.001) * rng.exponential(1500, (2, 300, 300))
+    sky = 4 + gaussian_filter(stars[0], 1.2) + 3 * gaussian_filter(stars[1], 3)
+    sky = sky.clip(0, 255).astype(np.uint8)
+    assert gain_over_blur(sky, dither(sky, kernel=kernel)) > 0
+
+
+@pytest.mark.parametrize("shape", [(1, 200), (2, 200), (200, 2), (5, 200)])
+@pytest.mark.parametrize("kernel", ["floyd-steinberg", "atkinson", "bayer"])
+def test_a_strip_is_no_worse_than_a_blur(grey, shape, kernel):
+    for start in (10, 55):
+        strip = grey[start:, start:][: shape[0], : shape[1]]
+        assert gain_over_blur(strip, dither(strip, kernel=kernel)) > -0.5
 
 
 def test_a_jpeg_copy_is_still_error_diffusion(grey, tmp_path):
@@ -218,8 +238,9 @@ def test_colour_channels_share_their_detail(colour):
     assert psnr(colour, restore(np.dstack(channels))) > psnr(colour, apart) + 0.5
 
 
+@pytest.mark.parametrize(("kernel", "least"), [("floyd-steinberg", 29), ("atkinson", 24)])
 @pytest.mark.parametrize("size", [None, 10, 30])
-def test_text_stays_crisp_beside_a_photograph(grey, size):
+def test_text_stays_crisp_beside_a_photograph(grey, size, kernel, least):
     font = ImageFont.load_default(size) if size else ImageFont.load_default_imagefont()
     page = text_page((500, 640), font, round(1.2 * (size or 10)))
     assert identify(page).method == "line-art"
@@ -227,10 +248,20 @@ def test_text_stays_crisp_beside_a_photograph(grey, size):
     np.testing.assert_array_equal(restore(~page.T), ~page.T)
 
     inside, outside = np.s_[111:371, 203:503], np.ones(page.shape, bool)
-    page[101:381, 193:513], page[inside], outside[inside] = 255, dither(grey), False
+    page[101:381, 193:513], page[inside], outside[inside] = 255, by(kernel)(grey), False
     restored = restore(page)
     assert np.mean((restored == page)[outside]) > 0.99
-    assert psnr(grey[4:-4, 4:-4], restored[inside][4:-4, 4:-4]) > 29
+    assert psnr(grey[4:-4, 4:-4], restored[inside][4:-4, 4:-4]) > least
+
+
+@pytest.mark.parametrize("kernel", ["floyd-steinberg", "bayer"])
+@pytest.mark.parametrize("size", [16, 24])
+def test_a_caption_between_two_photographs_stays_crisp(grey, size, kernel):
+    caption = text_page((size + 12, 300), ImageFont.load_default(size), size + 6)
+    dots = dither(grey, kernel=kernel)
+    restored = restore(np.vstack([dots, caption, dots]))
+    assert np.mean(restored[263:][: size + 6] == caption[3:-3]) > 0.95
+    assert psnr(grey, restored[:260]) > psnr(grey, restore(dots)) - 1
 
 
 def test_continuous_tones_are_refused(grey, colour):
@@ -247,6 +278,22 @@ def test_a_gradient_of_few_greys_is_refused_unless_a_model_is_given(greys):
     with pytest.raises(ValueError, match="not a halftone"):
         restore(ramp)
     assert restore(ramp, model="floyd-steinberg").shape == ramp.shape
+
+
+@pytest.mark.parametrize("greys", [3, 4, 8, 16])
+def test_a_posterised_photograph_is_refused(grey, greys):
+    step = 255 // (greys - 1)
+    with pytest.raises(ValueError, match="not a halftone"):
+        restore((grey / step).round().astype(np.uint8) * step)
+
+
+@pytest.mark.parametrize("side", [64, 150, 300])
+@pytest.mark.parametrize("size", [10, 14])
+def test_antialiased_text_is_refused(size, side):
+    page = text_page((side, side), ImageFont.load_default(size), size + 2, "L")
+    for text in (page, page.T, gaussian_filter(page, 0.6)):
+        with pytest.raises(ValueError, match="not a halftone"):
+            restore(text)
 
 
 @pytest.mark.parametrize("side", [48, 64, 100, 130])

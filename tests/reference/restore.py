@@ -46,7 +46,7 @@ def prior(image, strength, floor):
         beyond = np.pad(number, 1, constant_values=-1)[1 + down :, 1 + right :]
         other = beyond[: image.shape[0], : image.shape[1]]
         squares = (other >= 0) * (image - image.ravel()[other]) ** 2
-        weights = (other >= 0) * share * strength / (floor**2 + blur(squares, 1.2))
+        weights = (other >= 0) * share * strength / (floor**2 + blur(squares, 1.3))
         identity = sparse.eye_array(image.size, format="csr")
         difference = identity - identity[other.ravel()]
         laplacian += difference.T @ sparse.diags_array(weights.ravel()) @ difference
@@ -61,7 +61,7 @@ def solve(halftone, taps, serpentine, top=1):
     gain = np.abs(1 - sum(w * np.exp(1j * (d * down + r * across)) for d, r, w in taps)).max() ** 2
     errors = ahead = np.zeros(spread.shape[1])
     estimate, taken = blur(halftone, 1.4), 0
-    for floor, steps in [(0.028, 28), (0.008, 12), (0.008, 12), (0.008, 12)]:
+    for floor, steps in [(0.032, 20), (0.011, 12), (0.011, 12)]:
         laplacian, stiffness = prior(estimate, 1, floor)
         stiffness = np.pad(
             ndimage.maximum_filter(stiffness, 3), PAD, constant_values=2.3 / floor**2
@@ -74,7 +74,7 @@ def solve(halftone, taps, serpentine, top=1):
             new = (
                 np.hypot(moved + 0.5, (8 * step) ** 0.5) - np.hypot(moved - 0.5, (8 * step) ** 0.5)
             ) / 2
-            errors, ahead = new, new + min(taken / (taken + 3), 0.92) * (new - errors)
+            errors, ahead = new, new + min(taken / (taken + 2), 0.92) * (new - errors)
             taken += 1
         estimate = halftone + (spread @ errors).reshape(halftone.shape)
     return estimate.clip(0, top)
@@ -113,7 +113,7 @@ def refine(name, halftone, estimate, top=1):
         axis=-1,
     )
     height, width = halftone.shape
-    for outputs, spacing in zip([16] * 6 + [2], [1, 1, 2, 3, 2, 1, 1], strict=True):
+    for outputs, spacing in zip([16] * 6 + [2], [1, 1, 2, 1, 2, 1, 1], strict=True):
         count = outputs * 9 * hidden.shape[2]
         weights, biases, numbers = np.split(numbers, [count, count + outputs])
         is_residual = outputs == hidden.shape[2]

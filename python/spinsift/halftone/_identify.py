@@ -103,9 +103,9 @@ def identify(halftone: ArrayLike | Image, *, n_jobs: int | None = None) -> Model
 
     Notes
     -----
-    Under the true kernel and scan, a smooth image gives exactly these dots. The 128 candidates are
-    compared on the smoothest parts of the picture, and the winner must clearly beat its own scan
-    run backwards. Similar kernels are told apart reliably from about 128 x 128 pixels.
+    Each of 128 kernels and scans is replayed over the smoothest parts of the picture. Under the
+    true one the errors stay within half a level, and it must stand out from the other scans.
+    Similar kernels are told apart reliably from about 128 x 128 pixels.
 
     Examples
     --------

@@ -1,7 +1,4 @@
-//! Random numbers and elementary functions on sixteen lanes.
-//!
-//! The lane count is fixed and only correctly rounded operations are used, so every SIMD level
-//! gives the same bits.
+//! Sixteen lanes of floats and of random numbers, which give the same bits at every SIMD level.
 
 use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 use rand::Rng;
@@ -45,18 +42,3 @@ impl Uniforms {
         bits.to_float::<f32x16<S>>() * (1.0 / (1 << 24) as f32)
     }
 }
-
-/// 2 to the power of `exponent`, within 3 parts in a million. Exponents below −40 count as −40,
-/// which keeps short products clear of subnormal numbers.
-#[inline(always)]
-pub fn exp2<S: Simd>(exponent: f32x16<S>) -> f32x16<S> {
-    let exponent = exponent.max(-40.0);
-    let shifted = exponent + ROUNDER;
-    let x = exponent - (shifted - ROUNDER);
-    let power =
-        (((x * 0.009_582_85 + 0.055_906_42) * x + 0.240_240_98) * x + 0.693_124_2) * x + 1.0;
-    f32x16::from_bits(power.to_bits() + (shifted.to_bits() << 23))
-}
-
-/// Adding this rounds a small number to a whole one, and leaves that in the lowest bits.
-pub const ROUNDER: f32 = 12_582_912.0;

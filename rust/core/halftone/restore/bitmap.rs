@@ -1,13 +1,20 @@
 //! Images of one bit a pixel, with the morphology that tells strokes from dots.
 
 use super::plane::Size;
-use crate::{Result, memory};
+use crate::{Result, Runtime, memory};
 
 /// The side of the squares in which pixels are counted: one byte of each of eight rows.
 pub const CELL: usize = 8;
 
 /// A move of so many rows down and columns right, the latter fewer than 64.
 pub type Offset = (isize, isize);
+
+impl Size {
+    /// The grid of cells that covers an image of this size.
+    pub fn in_cells(self) -> Self {
+        Self { height: self.height.div_ceil(CELL), width: self.width.div_ceil(CELL) }
+    }
+}
 
 /// Column c of a row is bit c % 64 of its word c / 64. Everything beyond the edge is clear.
 pub struct Bitmap {
@@ -26,20 +33,35 @@ impl Bitmap {
         size.width.div_ceil(64) + 1
     }
 
-    /// The pixels for which `is_set` holds of the first of their `channels` values.
-    pub fn of(
-        values: &[u8],
-        size: Size,
-        channels: usize,
-        is_set: impl Fn(u8) -> bool,
-    ) -> Result<Self> {
+    /// The pixels for which the first of their `channels` values is at least `least`.
+    pub fn at_least(least: u8, values: &[u8], size: Size, channels: usize) -> Result<Self> {
         let mut bitmap = Self::clear(size)?;
         let rows = bitmap.words[1..].chunks_mut(Self::stride(size));
         for (words, values) in rows.zip(values.chunks(size.width * channels)) {
             for (word, values) in words.iter_mut().zip(values.chunks(64 * channels)) {
-                let bits = values.iter().step_by(channels).enumerate();
-                *word = bits.fold(0, |word, (at, &value)| word | u64::from(is_set(value)) << at);
+                let mut bits = [0; 64];
+                let set = |(bit, &value): (&mut u8, &u8)| *bit = u8::from(value >= least);
+                match channels {
+                    1 => bits.iter_mut().zip(values).for_each(set),
+                    _ => bits.iter_mut().zip(values.iter().step_by(channels)).for_each(set),
+                }
+                *word =
+                    u64::from_le_bytes(std::array::from_fn(|at| packed(bits.as_chunks().0[at])));
             }
+        }
+        Ok(bitmap)
+    }
+
+    /// All the pixels of the cells, numbered row after row, for which `is_set` holds.
+    pub fn of_cells(size: Size, is_set: impl Fn(usize) -> bool) -> Result<Self> {
+        let (mut bitmap, stride) = (Self::clear(size)?, Self::stride(size));
+        let columns = size.in_cells().width;
+        for (row, words) in bitmap.words[1..].chunks_mut(CELL * stride).enumerate() {
+            for column in (0..columns).filter(|column| is_set(row * columns + column)) {
+                words[column / 8] |= 0xff << (column % 8 * CELL);
+            }
+            words[stride - 2] &= u64::MAX >> (size.width.wrapping_neg() % 64);
+            (stride..words.len()).step_by(stride).for_each(|at| words.copy_within(..stride, at));
         }
         Ok(bitmap)
     }
@@ -50,28 +72,26 @@ impl Bitmap {
     }
 
     /// Combines each pixel with the pixel of `other` that is `offset` from it.
-    pub fn with(
+    fn with(
         &self,
         other: &Self,
         (down, right): Offset,
         combine: impl Fn(u64, u64) -> u64,
     ) -> Result<Self> {
         let (mut result, stride) = (Self::clear(self.size)?, Self::stride(self.size));
-        let (first_word, bit) = (right.div_euclid(64), right.rem_euclid(64));
-        let rows = result.words[1..].chunks_mut(stride).zip(self.words[1..].chunks(stride));
-        for (row, (out, own)) in rows.enumerate() {
-            let pairs = out[..stride - 1].iter_mut().zip(own);
-            match row.checked_add_signed(down).filter(|&row| row < self.size.height) {
-                Some(row) => {
-                    let words = other.words[(1 + row * stride).wrapping_add_signed(first_word)..]
-                        .windows(2);
-                    for ((out, &own), words) in pairs.zip(words) {
-                        *out = combine(own, words[0] >> bit | (words[1] << 1) << (63 - bit));
-                    }
-                }
-                None => pairs.for_each(|(out, &own)| *out = combine(own, 0)),
-            }
-            out[stride - 2] &= u64::MAX >> (self.size.width.wrapping_neg() % 64);
+        // The clear words between rows let the whole page move as one line of bits.
+        let (words, bit) = (down * stride as isize + right.div_euclid(64), right.rem_euclid(64));
+        let len = self.words.len();
+        let (skipped, first) = ((-words).max(0) as usize, words.max(0) as usize);
+        let moved = other.words[first.min(len)..].windows(2);
+        for (out, pair) in result.words[skipped.min(len)..].iter_mut().zip(moved) {
+            *out = pair[0] >> bit | (pair[1] << 1) << (63 - bit);
+        }
+        result.words.iter_mut().zip(&self.words).for_each(|(out, &own)| *out = combine(own, *out));
+        result.words[0] = 0;
+        for row in result.words[1..].chunks_exact_mut(stride) {
+            row[stride - 2] &= u64::MAX >> (self.size.width.wrapping_neg() % 64);
+            row[stride - 1] = 0;
         }
         Ok(result)
     }
@@ -82,6 +102,14 @@ impl Bitmap {
 
     pub fn or(&self, other: &Self, offset: Offset) -> Result<Self> {
         self.with(other, offset, |a, b| a | b)
+    }
+
+    pub fn without(&self, other: &Self) -> Result<Self> {
+        self.with(other, (0, 0), |a, b| a & !b)
+    }
+
+    pub fn copy(&self) -> Result<Self> {
+        self.and(self, (0, 0))
     }
 
     pub fn inverted(&self) -> Result<Self> {
@@ -99,7 +127,7 @@ impl Bitmap {
                 covered += leap;
             }
         }
-        let mut result = self.and(self, (0, 0))?;
+        let mut result = self.copy()?;
         for &offset in &offsets {
             result = result.and(&result, offset)?;
         }
@@ -107,6 +135,33 @@ impl Bitmap {
             result = result.or(&result, (-down, -right))?;
         }
         Ok(result)
+    }
+
+    /// These pixels, and those reached from them by up to 15 steps along a row of `passable`
+    /// pixels and then as many along a column.
+    pub fn spread(&self, passable: &Self, runtime: &Runtime) -> Result<Self> {
+        let mut reached = self.copy()?;
+        for (down, right) in [(0, 1), (0, -1), (1, 0), (-1, 0)] {
+            runtime.check()?;
+            let mut clear_run = passable.copy()?;
+            for offset in [1, 2, 4, 8].map(|leap| (down * leap, right * leap)) {
+                reached = reached.or(&clear_run.and(&reached, offset)?, (0, 0))?;
+                clear_run = clear_run.and(&clear_run, offset)?;
+            }
+        }
+        Ok(reached)
+    }
+
+    /// The number of set pixels.
+    pub fn area(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The number of set pixels in each cell.
+    pub fn counts(&self) -> Result<Vec<u16>> {
+        let mut counts = memory::zeroed(self.size.in_cells().area(), "the layout of the page")?;
+        self.count_into(&mut counts);
+        Ok(counts)
     }
 
     /// Adds the number of set pixels in each cell to `counts`, which has a row for each row of cells.
@@ -123,6 +178,11 @@ impl Bitmap {
             }
         }
     }
+}
+
+/// Eight bytes of 0 or 1 as the bits of one: the product has each in its place in the top byte.
+fn packed(bits: [u8; 8]) -> u8 {
+    (u64::from_le_bytes(bits).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }
 
 fn ones_by_byte(word: u64) -> u64 {

@@ -31,11 +31,14 @@ const LEVEL: f32 = 0.02;
 const REPEAT: f32 = 0.6;
 
 /// The share of the edges that come back at the period of a screen, and the least such period.
-const EDGES_REPEAT: f32 = 0.12;
+const EDGES_REPEAT: f32 = 0.13;
 const FINEST_SCREEN: usize = 5;
 
 /// The correlation of edges one pixel apart is above this in a screen, whose dots are wider.
-const WIDE_DOTS: f32 = -0.25;
+const WIDE_DOTS: f32 = -0.3;
+
+/// A screen is sought in the best of every so many patches, as the rest may be text or solid.
+const PATCHES_TO_A_SCREEN: usize = 5;
 
 /// Patches whose tone gives dots the first variance count only if there are few with the second.
 const LEAST_VARIANCE: f32 = 0.027;
@@ -65,22 +68,18 @@ impl Grain {
 
     /// The grain of the typical patch.
     pub fn of(mut measured: Vec<(f32, Correlations)>) -> Self {
-        measured.sort_by(|a, b| b.0.total_cmp(&a.0));
-        measured
-            .truncate(measured.partition_point(|patch| patch.0 >= AMPLE_VARIANCE).max(FEW_PATCHES));
-        let patches: Vec<Correlations> = measured.into_iter().map(|patch| patch.1).collect();
-        if patches.is_empty() {
+        if measured.is_empty() {
             return Self::FINEST;
         }
-        let grain = Self::from_trough(&patches);
-        if grain.period.is_some() {
-            return grain;
+        measured.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let ample = measured.partition_point(|patch| patch.0 >= AMPLE_VARIANCE).max(FEW_PATCHES);
+        let patches: Vec<Correlations> = measured.into_iter().map(|patch| patch.1).collect();
+        let grain = Self::from_trough(&patches[..ample.min(patches.len())]);
+        let is_settled = grain.period.is_some() || (!grain.is_coarse() && grain.contrast > 1.0);
+        match (!is_settled).then(|| screen_period(&patches)).flatten() {
+            Some(period) => Self { size: period / 2, period: Some(period), ..grain },
+            None => grain,
         }
-        screen_period(&patches).map_or(grain, |period| Self {
-            size: period / 2,
-            period: Some(period),
-            ..grain
-        })
     }
 
     fn from_trough(patches: &[Correlations]) -> Self {
@@ -120,9 +119,14 @@ impl Grain {
         Self { size, contrast: if is_everywhere { contrast } else { 0.0 }, period }
     }
 
+    /// Whether the dots are as large as the strokes of small print.
+    pub fn is_coarse(self) -> bool {
+        self.size > 2
+    }
+
     /// Whether these are clustered dots on a grid.
     pub fn is_screen(self) -> bool {
-        self.period.is_some() && self.size > 2
+        self.period.is_some() && self.is_coarse()
     }
 
     /// The deviation of the blur that just removes such dots.
@@ -133,23 +137,31 @@ impl Grain {
 
 /// The period of a screen, from its edges, which the hard contrasts of a picture do not swamp.
 fn screen_period(patches: &[Correlations]) -> Option<usize> {
-    let at = |lag| edges_repeating(patches, lag);
-    if patches.len() < FEW_PATCHES || at(1) < WIDE_DOTS {
+    if patches.len() < FEW_PATCHES {
         return None;
     }
     (FINEST_SCREEN..MAX_LAG - 1).find(|&lag| {
-        let [before, peak, after] = [lag - 1, lag, lag + 1].map(at);
+        let mut found: Vec<[f32; 4]> = (patches.iter())
+            .map(|patch| [1, lag - 1, lag, lag + 1].map(|lag| edges_repeating(patch, lag)))
+            .collect();
+        found.sort_by(|a, b| b[2].total_cmp(&a[2]));
+        found.truncate((patches.len() / PATCHES_TO_A_SCREEN).max(3));
+        let [next, before, peak, after] = std::array::from_fn(|at| {
+            found.iter().map(|patch| patch[at]).sum::<f32>() / found.len() as f32
+        });
         // Dots grow and shrink, so some edges come back a pixel off. Those of letters do not.
-        peak > EDGES_REPEAT && peak > before.max(after) && before + after > 0.0
+        next > WIDE_DOTS
+            && peak > before.max(after)
+            && peak.min(before + peak + after) > EDGES_REPEAT
     })
 }
 
-/// The correlation of a typical patch's edges with those `lag` further on, both across and down.
-fn edges_repeating(patches: &[Correlations], lag: usize) -> f32 {
+/// The correlation of a patch's edges with those `lag` further on, both across and down.
+fn edges_repeating([across, down]: &Correlations, lag: usize) -> f32 {
     let along = |line: &[f32; MAX_LAG + 1]| {
         (line[lag] - (line[lag - 1] + line[lag + 1]) / 2.0) / (line[0] - line[1]).max(LEAST_FALL)
     };
-    median(patches, |[across, down]| along(across).min(along(down)))
+    along(across).min(along(down))
 }
 
 fn median(patches: &[Correlations], measure: impl Fn(&Correlations) -> f32) -> f32 {

@@ -15,15 +15,19 @@
 //! ```
 
 mod bitmap;
+mod cells;
 mod color;
 mod grain;
 mod identify;
+mod impostors;
 mod layout;
 mod likelihood;
 mod model;
 mod network;
+mod page;
 mod plane;
 mod prior;
+mod replay;
 mod restraint;
 mod sampler;
 mod solver;
@@ -38,19 +42,21 @@ use identify::Doubt;
 use layout::Layout;
 use likelihood::Likelihood;
 pub use model::{Diffusion, Model, Orientation};
-use network::{AFTER_BLUR, AFTER_SOLVER};
+use network::{AFTER_BLUR, AFTER_SOLVER, Activations};
+use plane::{Blur, Plane};
+use sampler::Sampler;
+use solver::Solver;
 use survey::Survey;
-use tiles::{Tile, Workspace, Workspaces};
+use tiles::Tile;
 use view::View;
 pub use view::{Halftone, MAX_PIXELS};
 
 use super::ising::Schedule;
-use super::lanes::ROUNDER;
+use crate::lanes::ROUNDER;
 use crate::{Result, Runtime, ensure, invalid, memory};
 
-/// Nanoseconds to restore a pixel, and to identify a halftone of any size.
-const PIXEL_COST: f64 = 100.0;
-const IDENTIFYING_COST: f64 = 8e6;
+/// Nanoseconds to restore one channel of a pixel.
+const VALUE_COST: f64 = 100.0;
 
 /// The network was trained on dots up to this size. Coarser ones get only the blur.
 const COARSEST_LEARNED: usize = 5;
@@ -79,9 +85,7 @@ pub struct Posterior {
 
 /// How a halftone was made. Fails if the image is not one.
 pub fn identify(halftone: Halftone, runtime: &Runtime) -> Result<Model> {
-    runtime.install(IDENTIFYING_COST, || {
-        Ok(Job::new(halftone, &Options::default(), Doubt::Mask, runtime)?.model)
-    })
+    Ok(Job::new(halftone, &Options::default(), Doubt::Mask, runtime)?.model)
 }
 
 /// The best estimate of the image, laid out as the halftone is, and the model that it rests on.
@@ -90,20 +94,17 @@ pub fn restore(
     options: Options,
     runtime: &Runtime,
 ) -> Result<(Vec<u8>, Model)> {
-    runtime.install(cost(halftone, &options), || {
-        let job = Job::new(halftone, &options, Doubt::Mask, runtime)?;
-        let tones = &job.survey.tones;
-        let rounded = |steps| (tones.value_of(steps) + ROUNDER).to_bits() as u8;
-        let image = Mutex::new(job.unchanged(rounded)?);
-        job.for_each_tile(1, |_, tile, space| {
-            for (channel, estimate) in job.estimate(tile, space, options.refine).iter().enumerate()
-            {
-                tile.scatter((&job.survey, job.view), (estimate, channel), &image, rounded);
-            }
-            runtime.advance(1)
-        })?;
-        Ok((finished(image), job.model))
-    })
+    let job = Job::new(halftone, &options, Doubt::Mask, runtime)?;
+    let tones = &job.survey.tones;
+    let rounded = |steps| (tones.value_of(steps) + ROUNDER).to_bits() as u8;
+    let image = Mutex::new(job.unchanged(rounded)?);
+    job.for_each_tile(1, |_, tile, space| {
+        for (channel, estimate) in job.estimate(tile, space, options.refine).iter().enumerate() {
+            tile.scatter((&job.survey, job.view), (estimate, channel), &image, rounded);
+        }
+        runtime.advance(1)
+    })?;
+    Ok((finished(image), job.model))
 }
 
 /// The posterior of the image, laid out as the halftone is, and the model that it rests on.
@@ -118,44 +119,48 @@ pub fn posterior(
     let Schedule { sweeps, burn_in, .. } = schedule;
     ensure!(burn_in < sweeps, "burn_in must be below sweeps ({sweeps}), not {burn_in}");
     memory::require(halftone.values.len() * 2 * size_of::<f32>(), "the posterior")?;
-    runtime.install(cost(halftone, &options), || {
-        let job = Job::new(halftone, &options, Doubt::Kernel, runtime)?;
-        let (tones, channels) = (&job.survey.tones, halftone.channels);
-        let mean = Mutex::new(job.unchanged(|steps| tones.value_of(steps))?);
-        let std = Mutex::new(memory::zeroed(halftone.values.len(), "the posterior")?);
-        job.for_each_tile(sweeps * channels as u64, |number, tile, space| {
-            let likelihood = job.likelihood.as_ref().ok_or_else(|| {
-                invalid!(
-                    "the posterior needs error diffusion, and none was found in this halftone; \
-                     give the model if you know it, or use restore"
-                )
-            })?;
-            let (Workspace { solver, sampler, .. }, page) = (space, (&job.survey, job.view));
-            for channel in 0..channels {
-                halftone.gather(job.view, &tile.area, channel, tones, &mut solver.halftone);
-                solver.solve(runtime.simd(), likelihood);
-                sampler.run(
-                    solver,
-                    likelihood,
-                    (schedule, (number * channels + channel) as u64),
-                    runtime,
-                )?;
-                tile.scatter(page, (&sampler.mean, channel), &mean, |steps| tones.value_of(steps));
-                tile.scatter(page, (&sampler.std, channel), &std, |steps| tones.span_of(steps));
-            }
-            Ok(())
+    let job = Job::new(halftone, &options, Doubt::Kernel, runtime)?;
+    let (tones, channels) = (&job.survey.tones, halftone.channels);
+    let mean = Mutex::new(job.unchanged(|steps| tones.value_of(steps))?);
+    let std = Mutex::new(memory::zeroed(halftone.values.len(), "the posterior")?);
+    job.for_each_tile(sweeps * channels as u64, |number, tile, space| {
+        let likelihood = job.likelihood.as_ref().ok_or_else(|| {
+            invalid!(
+                "the posterior needs error diffusion, and none was found in this halftone; \
+                 give the model if you know it, or use restore"
+            )
         })?;
-        Ok((Posterior { mean: finished(mean), std: finished(std) }, job.model))
-    })
-}
-
-fn cost(halftone: Halftone, options: &Options) -> f64 {
-    let identifying = if options.model.is_none() { IDENTIFYING_COST } else { 0.0 };
-    identifying + PIXEL_COST * halftone.values.len() as f64
+        let (Workspace { solver, sampler, .. }, page) = (space, (&job.survey, job.view));
+        for channel in 0..channels {
+            halftone.gather(job.view, &tile.area, channel, tones, &mut solver.halftone);
+            solver.solve(runtime.simd(), likelihood);
+            sampler.run(
+                solver,
+                likelihood,
+                (schedule, (number * channels + channel) as u64),
+                runtime,
+            )?;
+            tile.scatter(page, (&sampler.mean, channel), &mean, |steps| tones.value_of(steps));
+            tile.scatter(page, (&sampler.std, channel), &std, |steps| tones.span_of(steps));
+        }
+        Ok(())
+    })?;
+    Ok((Posterior { mean: finished(mean), std: finished(std) }, job.model))
 }
 
 fn finished<T>(page: Mutex<T>) -> T {
     page.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Everything that working on a tile needs. Fresh memory would cost as much as the work.
+#[derive(Default)]
+struct Workspace {
+    solver: Solver,
+    activations: Activations,
+    sampler: Sampler,
+    channels: [Plane; 3],
+    blur: Blur,
+    spares: [Plane; 2],
 }
 
 /// A halftone whose model is settled.
@@ -165,7 +170,6 @@ struct Job<'a> {
     /// Only error diffusion has one.
     likelihood: Option<Likelihood>,
     view: View,
-    workspaces: Workspaces,
     runtime: &'a Runtime,
 }
 
@@ -178,12 +182,11 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let mut survey = Survey::of(halftone, options.model.is_some(), runtime)?;
         if !options.keep_line_art {
-            survey.layout = Layout::picture(halftone.size)?;
+            survey.layout = Layout::Whole;
         }
-        let workspaces = Workspaces::new(&survey);
         let model = match &options.model {
             Some(model) => model.clone(),
-            None => identify::identify(&survey, doubt, &workspaces, runtime)?,
+            None => identify::identify(&survey, doubt, runtime)?,
         };
         let (likelihood, orientation) = match &model {
             Model::ErrorDiffusion(Diffusion { kernel, serpentine, orientation }) => {
@@ -192,7 +195,7 @@ impl<'a> Job<'a> {
             _ => (None, Orientation::default()),
         };
         let view = View::new(halftone.size, orientation);
-        Ok(Self { survey, model, likelihood, view, workspaces, runtime })
+        Ok(Self { survey, model, likelihood, view, runtime })
     }
 
     /// The halftone's own values, which stand wherever there is no picture.
@@ -218,21 +221,23 @@ impl<'a> Job<'a> {
         }
         let sigma = if self.likelihood.is_some() { 0.0 } else { self.survey.grain.blur() };
         let tiles = tiles::cut(&self.survey, self.view, sigma);
-        let cost = tiles.first().map_or(0.0, |tile| PIXEL_COST * tile.area.size().area() as f64);
+        let values =
+            tiles.first().map_or(0, |tile| tile.area.size().area()) * self.survey.halftone.channels;
+        let cost = VALUE_COST * values as f64;
         self.runtime.expect(units * tiles.len() as u64);
-        self.runtime.map(tiles.iter().enumerate(), cost, |(number, tile)| {
-            self.workspaces.with(|space| work(number, tile, space))
-        })?;
+        let new_space =
+            || Workspace { solver: Solver::new(self.survey.tones.top), ..Workspace::default() };
+        self.runtime.map_with(
+            tiles.iter().enumerate(),
+            cost,
+            new_space,
+            |space, (number, tile)| work(number, tile, space),
+        )?;
         Ok(())
     }
 
     /// The estimate of each channel of a tile.
-    fn estimate<'w>(
-        &self,
-        tile: &Tile,
-        space: &'w mut Workspace,
-        refine: bool,
-    ) -> &'w [plane::Plane] {
+    fn estimate<'w>(&self, tile: &Tile, space: &'w mut Workspace, refine: bool) -> &'w [Plane] {
         let Workspace { solver, activations, channels, blur, spares, .. } = space;
         let (Survey { halftone, tones, grain, .. }, level) = (&self.survey, self.runtime.simd());
         let is_color = halftone.channels == channels.len();

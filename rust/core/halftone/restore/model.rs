@@ -60,11 +60,6 @@ impl Orientation {
             [4 * usize::from(by_columns) + 2 * usize::from(from_bottom) + usize::from(from_right)]
     }
 
-    /// The scan that runs backwards along this one.
-    pub fn reversed(self) -> Self {
-        Self { from_bottom: !self.from_bottom, from_right: !self.from_right, ..self }
-    }
-
     fn numbered(number: usize) -> Self {
         Self {
             by_columns: number & 4 != 0,

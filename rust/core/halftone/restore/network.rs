@@ -1,6 +1,6 @@
 //! The learned prior: a small convolutional network that corrects an estimate.
 //!
-//! The solver's prior sees only neighbouring pairs. This one sees 23 x 23 pixels, and so lines,
+//! The solver's prior sees only neighbouring pairs. This one sees 19 x 19 pixels, and so lines,
 //! curves and textures. It has 16 channels in five residual layers, and runs in 16-bit integers,
 //! which makes it exact at every SIMD level. It reads differences in steps between output levels,
 //! so one set of weights serves every kernel and any number of levels.
@@ -13,8 +13,9 @@ use std::sync::LazyLock;
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::plane::{PAD, Plane, RING, Size};
-use crate::halftone::lanes::{LANES, ROUNDER};
+use super::plane::{Plane, RING, Size};
+use crate::halftone::lanes::LANES;
+use crate::lanes::ROUNDER;
 
 /// Corrects the solver's estimate, and says which pixels of the halftone look flipped.
 pub static AFTER_SOLVER: LazyLock<Network> =
@@ -25,13 +26,13 @@ pub static AFTER_BLUR: LazyLock<Network> =
     LazyLock::new(|| Network::parse(include_bytes!("weights/after_blur.bin")));
 
 /// The spacing of each layer's 3 x 3 taps.
-const DILATIONS: [usize; 7] = [1, 1, 2, 3, 2, 1, 1];
+const DILATIONS: [usize; 7] = [1, 1, 2, 1, 2, 1, 1];
 const INPUTS: usize = 4;
 const CHANNELS: usize = 16;
 const OUTPUTS: usize = 2;
 
-/// Channels computed together, few enough for the registers of any instruction set.
-const GROUP: usize = 8;
+/// Vectors of pixels computed together, which share each weight that is loaded.
+const ABREAST: usize = 2;
 
 /// The value that stands for 1 in an activation, and the bits after the point in a weight.
 const ONE: f32 = 1024.0;
@@ -49,7 +50,7 @@ struct Layer {
     /// A residual layer rectifies its input and adds its result to it.
     residual: bool,
     biases: Vec<i32>,
-    /// By group of outputs, tap, pair of inputs, and output within the group.
+    /// By tap, pair of inputs, and output.
     weights: Vec<Pair>,
 }
 
@@ -61,11 +62,12 @@ pub struct Network {
 #[derive(Default)]
 pub struct Activations {
     rings: [Ring; DILATIONS.len() + 1],
-    /// All ones in the columns of the image, and 0 in the border.
+    /// All ones in the columns of the image, and 0 in those computed beyond it.
     inside: Vec<i32>,
 }
 
-/// [`RING`] rows, then one of zeros. A row is one padded line for each pair of channels.
+/// [`RING`] rows, then one of zeros. A row has a line for each pair of channels, and each line ends
+/// in a vector of zeros.
 #[derive(Default)]
 struct Ring {
     values: Vec<Pair>,
@@ -76,7 +78,7 @@ struct Ring {
 
 impl Ring {
     fn reset(&mut self, size: Size, pairs: usize) {
-        (self.stride, self.row_len) = (size.stride(), pairs * size.stride());
+        (self.stride, self.row_len) = (stride(size), pairs * stride(size));
         self.values.clear();
         self.values.resize((RING + 1) * self.row_len + 3 * LANES, 0);
         self.start = LANES + self.values.as_ptr().align_offset(LANES * size_of::<Pair>()) % LANES;
@@ -88,8 +90,9 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, at: usize) -> S::i16s {
-        S::i32s::from_slice(simd, &self.values[at..at + S::i32s::LEN]).bitcast()
+    fn load<S: Simd>(&self, simd: S, at: usize) -> [S::i16s; ABREAST] {
+        let (left, right) = self.values[at..at + ABREAST * S::i32s::LEN].split_at(S::i32s::LEN);
+        [S::i32s::from_slice(simd, left).bitcast(), S::i32s::from_slice(simd, right).bitcast()]
     }
 
     fn row_mut(&mut self, row: usize) -> &mut [Pair] {
@@ -109,12 +112,8 @@ impl Network {
             let rounded = |bias| (bias << WEIGHT_BITS) + (1 << (WEIGHT_BITS - 1));
             let biases = numbers.by_ref().take(outputs).map(rounded).collect();
             let mut weights = Vec::new();
-            for group in stored.chunks(GROUP * 9 * inputs) {
-                for at in (0..9 * inputs).step_by(2) {
-                    weights.extend(
-                        group.chunks(9 * inputs).map(|output| pair(output[at], output[at + 1])),
-                    );
-                }
+            for at in (0..9 * inputs).step_by(2) {
+                weights.extend(stored.chunks(9 * inputs).map(|own| pair(own[at], own[at + 1])));
             }
             let residual = inputs == outputs;
             layers.push(Layer { input_pairs: inputs / 2, dilation, residual, biases, weights });
@@ -151,13 +150,10 @@ impl Network {
                 let (before, after) = rings.split_at_mut(index + 1);
                 let (input, out) = (&before[index], after[0].row_mut(row));
                 let at = (row, size.height);
-                dispatch!(level, simd => match layer.biases.len() {
-                    OUTPUTS => convolve::<_, OUTPUTS>(simd, layer, input, at, inside, out),
-                    _ => convolve::<_, GROUP>(simd, layer, input, at, inside, out),
-                });
+                dispatch!(level, simd => apply(simd, layer, input, at, inside, out));
             }
             if let Some(row) = front.checked_sub(reach).filter(|row| rows.contains(row)) {
-                let results = &rings[DILATIONS.len()].row_mut(row)[PAD..];
+                let results = &*rings[DILATIONS.len()].row_mut(row);
                 for (value, &result) in estimate.row_mut(row).iter_mut().zip(results) {
                     *value += f32::from(result as i16) / (ONE * DIFFERENCE_GAIN);
                     observe((result >> 16) as f32 / ONE);
@@ -180,9 +176,13 @@ impl Activations {
             ring.reset(size, channels / 2);
         }
         self.inside.clear();
-        self.inside.resize(size.stride(), 0);
-        self.inside[PAD..][..size.width].fill(-1);
+        self.inside.resize(size.width, -1);
+        self.inside.resize(size.width.next_multiple_of(ABREAST * LANES), 0);
     }
+}
+
+fn stride(size: Size) -> usize {
+    size.width.next_multiple_of(ABREAST * LANES) + LANES
 }
 
 #[inline(always)]
@@ -204,21 +204,40 @@ fn encode<S: Simd>(
     let fixed = |value: f32| ((value * ONE).clamp(-32767.0, 32767.0) + ROUNDER).to_bits() as i32;
     let Size { height, width } = estimate.size;
     let (here, below) = (estimate.row(row), estimate.row((row + 1).min(height - 1)));
-    let (slopes, tones) = out.split_at_mut(estimate.size.stride());
+    let (slopes, tones) = out.split_at_mut(stride(estimate.size));
     let slope = |from: f32, to: f32| fixed((to - from) * DIFFERENCE_GAIN);
     let neighbours = here[1..].iter().zip(below);
-    for ((out, &value), (&right, &below)) in slopes[PAD..].iter_mut().zip(here).zip(neighbours) {
+    for ((out, &value), (&right, &below)) in slopes.iter_mut().zip(here).zip(neighbours) {
         *out = pair(slope(value, right), slope(value, below));
     }
-    slopes[PAD + width - 1] = pair(0, slope(here[width - 1], below[width - 1]));
-    for ((out, &value), &level) in tones[PAD..].iter_mut().zip(here).zip(halftone.row(row)) {
+    slopes[width - 1] = pair(0, slope(here[width - 1], below[width - 1]));
+    for ((out, &value), &level) in tones.iter_mut().zip(here).zip(halftone.row(row)) {
         *out = pair(fixed(level - value), fixed((top - value).min(1.0) - value.min(1.0)));
     }
 }
 
-/// One row of a layer's output, `N` channels at a time.
+/// One row of a layer's output, with as many channels at a time as there are registers for.
 #[simd]
-fn convolve<S: Simd, const N: usize>(
+fn apply<S: Simd>(
+    simd: S,
+    layer: &Layer,
+    input: &Ring,
+    at: (usize, usize),
+    inside: &[i32],
+    out: &mut [Pair],
+) {
+    if layer.biases.len() == OUTPUTS {
+        convolve::<S, OUTPUTS, OUTPUTS>(simd, layer, input, at, inside, out);
+    } else if S::i32s::LEN == LANES {
+        convolve::<S, 8, CHANNELS>(simd, layer, input, at, inside, out);
+    } else {
+        convolve::<S, 4, CHANNELS>(simd, layer, input, at, inside, out);
+    }
+}
+
+/// One row of the `ALL` channels of a layer's output, `N` at a time.
+#[inline(always)]
+fn convolve<S: Simd, const N: usize, const ALL: usize>(
     simd: S,
     layer: &Layer,
     input: &Ring,
@@ -236,31 +255,37 @@ fn convolve<S: Simd, const N: usize>(
         }
     }
     let floor = S::i16s::splat(simd, if layer.residual { 0 } else { i16::MIN });
-    let groups = layer.weights.as_chunks::<N>().0.chunks(9 * layer.input_pairs);
-    let groups = groups.zip(layer.biases.as_chunks::<N>().0).enumerate();
-    for column in (0..stride).step_by(lanes) {
-        let inside = S::i32s::from_slice(simd, &inside[column..column + lanes]);
-        for (group, (weights, biases)) in groups.clone() {
-            let mut sums = [inside; N];
-            for output in 0..N {
-                sums[output] = S::i32s::splat(simd, biases[output]);
+    let zero = S::i32s::splat(simd, 0);
+    for column in (0..inside.len()).step_by(ABREAST * lanes).take_while(|&at| inside[at] != 0) {
+        for first in (0..ALL / N).map(|group| group * N) {
+            let mut sums = [[zero; ABREAST]; N];
+            for (sums, &bias) in sums.iter_mut().zip(&layer.biases[first..first + N]) {
+                *sums = [S::i32s::splat(simd, bias); ABREAST];
             }
-            for (weights, source) in weights.iter().zip(&sources) {
-                let values = input.load(simd, source + column).max(floor);
+            for (weights, source) in layer.weights.as_chunks::<ALL>().0.iter().zip(&sources) {
+                let [left, right] = input.load(simd, source + column);
+                let (left, right) = (left.max(floor), right.max(floor));
                 for output in 0..N {
-                    let weight: S::i16s = S::i32s::splat(simd, weights[output]).bitcast();
-                    sums[output] += values.pairwise_dot_product(weight);
+                    let weight: S::i16s = S::i32s::splat(simd, weights[first + output]).bitcast();
+                    sums[output][0] += left.pairwise_dot_product(weight);
+                    sums[output][1] += right.pairwise_dot_product(weight);
                 }
             }
             for pair in 0..N / 2 {
-                let at = (group * N / 2 + pair) * stride + column;
-                let low = (sums[2 * pair] >> WEIGHT_BITS).max(-32767).min(32767);
-                let high = (sums[2 * pair + 1] >> WEIGHT_BITS).max(-32767).min(32767);
-                let mut both: S::i16s = ((low & 0xffff) | (high << 16)).bitcast();
-                if layer.residual {
-                    both = both.saturating_add(input.load(simd, input.offset(Some(row)) + at));
+                let line = (first / 2 + pair) * stride;
+                for side in 0..ABREAST {
+                    let low = (sums[2 * pair][side] >> WEIGHT_BITS).max(-32767).min(32767);
+                    let high = (sums[2 * pair + 1][side] >> WEIGHT_BITS).max(-32767).min(32767);
+                    let mut both: S::i16s = ((low & 0xffff) | (high << 16)).bitcast();
+                    if layer.residual {
+                        let own = input.load(simd, input.offset(Some(row)) + line + column);
+                        both = both.saturating_add(own[side]);
+                    }
+                    let at = column + side * lanes;
+                    let kept = both.bitcast::<S::i32s>()
+                        & S::i32s::from_slice(simd, &inside[at..at + lanes]);
+                    kept.store_slice(&mut out[line + at..][..lanes]);
                 }
-                (both.bitcast::<S::i32s>() & inside).store_slice(&mut out[at..at + lanes]);
             }
         }
     }

@@ -14,7 +14,7 @@ use super::plane::{Blur, PAD, Plane, Size, Vector, vector};
 const BONDS: [(usize, isize, f32); 4] = [(0, 1, 1.0), (1, 0, 1.0), (1, 1, 0.25), (1, -1, 0.25)];
 
 /// The deviation of the window in which differences are averaged.
-const WINDOW: f32 = 1.2;
+const WINDOW: f32 = 1.3;
 
 /// The weight that holds a pixel between black and white, as a bond to the nearer of them.
 const BOUND: f32 = 40.0;
@@ -149,22 +149,4 @@ pub fn safe_steps<S: Simd>(
             *out = *(scale / (stiffness + BOUND / 2.0));
         }
     }
-}
-
-/// The energy of the bonds, per pixel.
-#[simd]
-pub fn energy<S: Simd>(simd: S, prior: &Prior, image: &Plane) -> f32 {
-    let count = image.size.stride() / f32x16::<S>::LEN;
-    let mut sums = f32x16::splat(simd, 0.0);
-    for row in PAD..PAD + image.size.height {
-        for ((down, right, _), weights) in BONDS.into_iter().zip(&prior.weights) {
-            let pairs =
-                image.vectors(row, 0, count).iter().zip(image.vectors(row + down, right, count));
-            for ((a, b), weight) in pairs.zip(weights.vectors(row, 0, count)) {
-                let difference = vector(simd, a) - vector(simd, b);
-                sums += difference * difference * vector(simd, weight);
-            }
-        }
-    }
-    0.5 * sums.iter().sum::<f32>() / image.size.area() as f32
 }

@@ -15,10 +15,10 @@ use crate::halftone::lanes::LANES;
 
 /// The deviation of the blur that gives the first weights.
 const FIRST_BLUR: f32 = 1.4;
-const FIRST_WEIGHTING: Weighting = Weighting { strength: 1.0, floor: 0.028 };
-const LATER_WEIGHTING: Weighting = Weighting { strength: 1.0, floor: 0.008 };
-const FIRST_STEPS: usize = 28;
-const LATER_STEPS: [usize; 3] = [12; 3];
+const FIRST_WEIGHTING: Weighting = Weighting { strength: 1.0, floor: 0.032 };
+const LATER_WEIGHTING: Weighting = Weighting { strength: 1.0, floor: 0.011 };
+const FIRST_STEPS: usize = 20;
+const LATER_STEPS: [usize; 2] = [12; 2];
 const MAX_MOMENTUM: f32 = 0.92;
 
 /// A step is the reciprocal of this times the local stiffness and the kernel's peak gain. The
@@ -82,6 +82,11 @@ pub struct Solver {
 }
 
 impl Solver {
+    /// A solver for halftones whose white is `top`.
+    pub fn new(top: f32) -> Self {
+        Self { top, ..Self::default() }
+    }
+
     /// Sets the estimate to a blur of the halftone.
     pub fn blur(&mut self, level: Level, sigma: f32) {
         self.estimate.reset(self.halftone.size);
@@ -101,14 +106,6 @@ impl Solver {
                 *value = value.clamp(0.0, self.top);
             }
         }
-    }
-
-    /// How rough the image must be if the halftone was made this way: the energy after `steps`
-    /// steps, with weights that depend on the halftone alone.
-    pub fn roughness(&mut self, level: Level, likelihood: &Likelihood, steps: usize) -> f32 {
-        self.start(level, likelihood);
-        self.descend(level, likelihood, steps);
-        dispatch!(level, simd => prior::energy(simd, &self.prior, &self.estimate))
     }
 
     /// Renews the prior's weights, and the steps that suit them, from the estimate.
@@ -153,7 +150,7 @@ impl Solver {
     fn descend(&mut self, level: Level, likelihood: &Likelihood, steps: usize) {
         for _ in 0..steps {
             let taken = self.steps_taken as f32;
-            let momentum = (taken / (taken + 3.0)).min(MAX_MOMENTUM);
+            let momentum = (taken / (taken + 2.0)).min(MAX_MOMENTUM);
             self.sweep(level, likelihood, &mut Descent { momentum });
             self.steps_taken += 1;
         }

@@ -4,12 +4,14 @@ use fearless_simd::dispatch;
 
 use super::bitmap::Bitmap;
 use super::grain::{self, Grain, PATCH};
-use super::layout::{Layout, Page};
+use super::impostors;
+use super::layout::Layout;
 use super::model::Orientation;
+use super::page::Page;
 use super::plane::{Plane, Size};
 use super::tones::{Histogram, Tones};
 use super::view::{Area, Halftone, View};
-use crate::{Result, Runtime, invalid};
+use crate::{Result, Runtime};
 
 /// How many patches the grain is measured on, at most.
 const GRAIN_PATCHES: usize = 48;
@@ -20,9 +22,6 @@ const LEAST_BITMAP_CONTRAST: f32 = 0.08;
 /// In fewer pixels than this, a few letters or blades of grass can pass for faint dots.
 const SMALL_IMAGE: usize = 200 * 200;
 const LEAST_CONTRAST_IF_SMALL: f32 = 0.25;
-
-/// Dithering turns back after one pixel at least once in so many changes of level.
-const CHANGES_TO_A_DOT: usize = 50;
 
 pub struct Survey<'a> {
     pub halftone: Halftone<'a>,
@@ -44,38 +43,30 @@ impl<'a> Survey<'a> {
     /// Fails if the image is not a halftone. Less is asked of one that `is_vouched_for`.
     pub fn of(halftone: Halftone<'a>, is_vouched_for: bool, runtime: &Runtime) -> Result<Self> {
         let histogram = Histogram::of(halftone, runtime)?;
-        let (values, layout) = (histogram.values(), Layout::picture(halftone.size)?);
         let levels = histogram.levels();
         let two_tones = levels.clone().filter(|levels| levels.top <= 1.0);
         let tones = two_tones.unwrap_or_else(Tones::black_to_white);
-        let mut survey = Self { halftone, tones, is_quantised: true, grain: Grain::FINEST, layout };
+        let (grain, layout) = (Grain::FINEST, Layout::Whole);
+        let mut survey = Self { halftone, tones, is_quantised: true, grain, layout };
         survey.measure_grain(runtime);
         let contrast = survey.grain.contrast;
         // Interpolating a bitmap can give few greys too, but its dots then span many of them.
         let fits =
             |levels: &Tones| contrast < LEAST_BITMAP_CONTRAST.max(4.0 / (levels.top * levels.top));
-        let is_small = halftone.size.area() < SMALL_IMAGE;
-        let least_contrast =
-            if is_small && !is_vouched_for { LEAST_CONTRAST_IF_SMALL } else { 0.0 };
-        let refusal = || {
-            let (count, low, high) = (values.len(), values[0], values[values.len() - 1]);
-            invalid!(
-                "the image is not a halftone: it has {count} shades, from {low} to {high}, \
-                 and no pattern of dots"
-            )
-        };
         match levels.filter(fits) {
             Some(levels) if levels.top > 1.0 => {
                 survey.tones = levels;
                 survey.measure_grain(runtime);
-                if !is_vouched_for && survey.grain.contrast == 0.0 && !survey.has_specks() {
-                    return Err(refusal());
+                if !is_vouched_for && !survey.mixes_levels() {
+                    return Err(histogram.refusal());
                 }
                 // Between close levels, the picture's own texture would be taken for the dots.
                 survey.grain.size = 1;
             }
             Some(_) => survey.find_line_art(runtime)?,
-            None if contrast <= least_contrast => return Err(refusal()),
+            None if contrast == 0.0 || !(is_vouched_for || survey.is_a_copy_of_dots()) => {
+                return Err(histogram.refusal());
+            }
             None if histogram.is_nearly_bilevel() => {
                 survey.tones = survey.tones.rounded();
                 survey.find_line_art(runtime)?;
@@ -85,58 +76,58 @@ impl<'a> Survey<'a> {
         Ok(survey)
     }
 
+    /// Whether an image of a few greys is dithered.
+    fn mixes_levels(&self) -> bool {
+        let samples: Vec<Plane> = self.samples().collect();
+        (self.grain.contrast > 0.0 || impostors::has_specks(&samples))
+            && !impostors::is_posterised(&samples, self.tones.top)
+    }
+
+    /// Whether the grain of an image of many greys is that of dots.
+    fn is_a_copy_of_dots(&self) -> bool {
+        let Grain { size, contrast, period } = self.grain;
+        // A screen has blank runs too. Typewritten letters repeat, but only after several strokes.
+        let is_a_grid = period.is_some_and(|period| period <= 2 * size + 2);
+        (self.halftone.size.area() >= SMALL_IMAGE || contrast > LEAST_CONTRAST_IF_SMALL)
+            && (is_a_grid || !impostors::is_print(&Vec::from_iter(self.samples())))
+    }
+
     fn find_line_art(&mut self, runtime: &Runtime) -> Result<()> {
         let Halftone { values, size, channels } = self.halftone;
-        let first_white = (0..=255).find(|&value| self.tones.steps_of(value) > 0.5);
-        let is_white = |value| first_white.is_some_and(|first| value >= first);
+        let white = (0..=255).find(|&value| self.tones.steps_of(value) > 0.5).unwrap_or(255);
         let page = |channel: usize| {
-            Page::new(Bitmap::of(&values[channel..], size, channels, is_white)?, size)
+            let page = Page::new(
+                Bitmap::at_least(white, &values[channel..], size, channels)?,
+                size,
+                runtime,
+            )?;
+            Ok((page.middle_tones()?, page))
         };
-        let pages: Vec<Page> = (0..channels).map(page).collect::<Result<_>>()?;
-        let middles: Vec<Layout> = pages
-            .iter()
-            .map(|page| page.middle_tones(self.grain, runtime))
-            .collect::<Result<_>>()?;
+        let pages: Vec<(Bitmap, Page)> = (0..channels).map(page).collect::<Result<_>>()?;
         // Letters have a grain too, though they never repeat both across and down.
         if self.grain.period.is_none() {
-            self.layout = Layout::union(&middles)?;
-            self.measure_grain(runtime);
+            self.layout = Layout::union(size, pages.iter().map(|(middle, _)| middle.copy()))?;
+            if !matches!(self.layout, Layout::Whole) {
+                self.measure_grain(runtime);
+            }
         }
-
-        let complete = |(page, middle): (&Page, Layout)| page.complete(middle, self.grain, runtime);
-        let layouts: Vec<Layout> =
-            pages.iter().zip(middles).map(complete).collect::<Result<_>>()?;
-        self.layout = Layout::union(&layouts)?;
+        let pictures = pages.into_iter().map(|(middle, page)| page.pictures(middle, self.grain));
+        self.layout = Layout::union(size, pictures)?;
         Ok(())
     }
 
-    /// Whether levels alternate, as they do not in a gradient or drawing that has few greys.
-    fn has_specks(&self) -> bool {
-        let (mut plane, mut changes, mut specks) = (Plane::default(), 0, 0);
-        for patch in self.patches(PATCH, GRAIN_PATCHES, 1.0) {
-            for by_columns in [false, true] {
-                self.gather(
-                    &patch,
-                    Orientation { by_columns, ..Orientation::default() },
-                    &mut plane,
-                );
-                for three in (0..plane.size.height).flat_map(|row| plane.row(row).windows(3)) {
-                    let (before, after) = (three[1] - three[0], three[2] - three[1]);
-                    changes += usize::from(before != 0.0);
-                    specks += usize::from(before * after < 0.0);
-                }
-            }
-        }
-        specks * CHANGES_TO_A_DOT >= changes
+    fn measure_grain(&mut self, runtime: &Runtime) {
+        let measure = |sample: Plane| dispatch!(runtime.simd(), simd => grain::correlations(simd, &sample, self.tones.top));
+        self.grain = Grain::of(self.samples().filter_map(measure).collect());
     }
 
-    fn measure_grain(&mut self, runtime: &Runtime) {
-        let (mut plane, mut measured) = (Plane::default(), Vec::new());
-        for patch in self.patches(PATCH, GRAIN_PATCHES, 1.0) {
+    /// The pixels of patches from all over the pictures.
+    fn samples(&self) -> impl Iterator<Item = Plane> {
+        self.patches(PATCH, GRAIN_PATCHES, 1.0).into_iter().map(|patch| {
+            let mut plane = Plane::default();
             self.gather(&patch, Orientation::default(), &mut plane);
-            measured.extend(dispatch!(runtime.simd(), simd => grain::correlations(simd, &plane, self.tones.top)));
-        }
-        self.grain = Grain::of(measured);
+            plane
+        })
     }
 
     /// At most `most` squares, spread over the pictures, of which at least `coverage` is picture.
@@ -163,9 +154,13 @@ impl<'a> Survey<'a> {
             .collect()
     }
 
-    /// Writes a patch to `plane` as a scan of this orientation meets it.
+    /// Writes a patch to `plane` as a scan of this orientation meets it, moved up to start on an
+    /// even row, so that a serpentine scan of the patch is in step with that of the whole.
     pub fn gather(&self, patch: &Patch, orientation: Orientation, plane: &mut Plane) {
         let view = View::new(self.halftone.size, orientation);
-        self.halftone.gather(view, &view.locate(&patch.area), patch.channel, &self.tones, plane);
+        let Area { rows, columns } = view.locate(&patch.area);
+        let odd = rows.start % 2;
+        let area = Area { rows: rows.start - odd..rows.end - odd, columns };
+        self.halftone.gather(view, &area, patch.channel, &self.tones, plane);
     }
 }

@@ -7,10 +7,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::network::Activations;
-use super::plane::{Blur, Plane, Size};
-use super::sampler::Sampler;
-use super::solver::Solver;
+use super::plane::{Plane, Size};
 use super::survey::Survey;
 use super::view::{Area, View};
 
@@ -71,37 +68,5 @@ impl Tile {
                 }
             }
         }
-    }
-}
-
-/// Everything that working on a tile needs.
-#[derive(Default)]
-pub struct Workspace {
-    pub solver: Solver,
-    pub activations: Activations,
-    pub sampler: Sampler,
-    pub channels: [Plane; 3],
-    pub blur: Blur,
-    pub spares: [Plane; 2],
-}
-
-/// Workspaces kept between tiles, as fresh memory costs as much as the work done in it.
-pub struct Workspaces {
-    idle: Mutex<Vec<Workspace>>,
-    top: f32,
-}
-
-impl Workspaces {
-    pub fn new(survey: &Survey) -> Self {
-        Self { idle: Mutex::default(), top: survey.tones.top }
-    }
-
-    pub fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut space = idle().pop().unwrap_or_default();
-        space.solver.top = self.top;
-        let result = work(&mut space);
-        idle().push(space);
-        result
     }
 }

@@ -1,7 +1,7 @@
 //! Which greys a halftone is made of.
 
 use super::view::Halftone;
-use crate::{Result, Runtime};
+use crate::{Error, Result, Runtime, invalid};
 
 /// Greys closer together than this are a continuous tone, not the levels of a halftone.
 const SMALLEST_STEP: u8 = 4;
@@ -39,8 +39,18 @@ impl Histogram {
         })))
     }
 
-    pub fn values(&self) -> Vec<u8> {
+    fn values(&self) -> Vec<u8> {
         (0..=255).filter(|&value| self.0[usize::from(value)] > 0).collect()
+    }
+
+    /// The error for an image of these values that has no dots.
+    pub fn refusal(&self) -> Error {
+        let values = self.values();
+        let (count, low, high) = (values.len(), values[0], values[values.len() - 1]);
+        invalid!(
+            "the image is not a halftone: it has {count} shades, from {low} to {high}, \
+             and no pattern of dots"
+        )
     }
 
     /// The tones of an image of a few greys, or `None` if they are too many or too close.

@@ -47,10 +47,12 @@ impl<'a> Halftone<'a> {
         plane: &mut Plane,
     ) {
         plane.reset(area.size());
+        let step = view.column_step() * self.channels as isize;
         for (at, row) in area.rows.clone().enumerate() {
-            for (value, column) in plane.row_mut(at).iter_mut().zip(area.columns.clone()) {
-                *value =
-                    tones.steps_of(self.values[view.index(row, column) * self.channels + channel]);
+            let mut index = view.index(row, area.columns.start) * self.channels + channel;
+            for value in plane.row_mut(at) {
+                *value = tones.steps_of(self.values[index]);
+                index = index.wrapping_add_signed(step);
             }
         }
     }
@@ -103,6 +105,14 @@ impl View {
         row * self.image.width + column
     }
 
+    /// What a move to the next column adds to the [`index`](Self::index).
+    pub fn column_step(self) -> isize {
+        let Orientation { by_columns, from_bottom, from_right } = self.orientation;
+        let (step, is_backwards) =
+            if by_columns { (self.image.width as isize, from_bottom) } else { (1, from_right) };
+        if is_backwards { -step } else { step }
+    }
+
     /// Where an area of this view lies in the image.
     pub fn in_image(self, area: &Area) -> Area {
         let first = self.position(area.rows.start, area.columns.start);
@@ -111,8 +121,7 @@ impl View {
         Area { rows: span(first.0, last.0), columns: span(first.1, last.1) }
     }
 
-    /// Where an area of the image lies in this view, moved up to start on an even row, so that
-    /// a serpentine scan of the area is in step with that of the whole.
+    /// Where an area of the image lies in this view.
     pub fn locate(self, area: &Area) -> Area {
         let Orientation { by_columns, from_bottom, from_right } = self.orientation;
         let mirrored = |span: &Range<usize>, side: usize, is_mirrored: bool| match is_mirrored {
@@ -122,7 +131,6 @@ impl View {
         let rows = mirrored(&area.rows, self.image.height, from_bottom);
         let columns = mirrored(&area.columns, self.image.width, from_right);
         let (rows, columns) = if by_columns { (columns, rows) } else { (rows, columns) };
-        let odd = rows.start % 2;
-        Area { rows: rows.start - odd..rows.end - odd, columns }
+        Area { rows, columns }
     }
 }
