@@ -1,4 +1,4 @@
-"""The heat bath of `mpm` as scalar Numba, with the same weights and an inlined generator."""
+"""The samplers of `mpm` and `posterior` as scalar Numba."""
 
 import numba
 import numpy as np
@@ -6,6 +6,7 @@ import numpy as np
 
 @numba.njit(fastmath=True)
 def mpm_sums(bits, levels, coupling, field, temperature, sweeps, burn_in):
+    """The heat bath, with the weights that `mpm` has and an inlined generator."""
     height, width = bits.shape
     state = np.zeros((height + 2, width + 2), np.uint8)
     state[1:-1, 1:-1] = bits * (levels - 1)
@@ -56,3 +57,35 @@ def _draw(centre, stiffness, levels, reach, uniform, totals):
     for at in range(2 * reach):
         index += totals[at] <= point
     return nearest + (index + 1) // 2 * (2 * (index % 2) - 1)
+
+
+@numba.njit(fastmath=True)
+def posterior_sums(dots, blurred, sweeps):
+    """Metropolis moves of Floyd-Steinberg's errors, under bonds that follow the blur's edges."""
+    image, errors = dots.copy(), np.zeros_like(dots)
+    sums, squares = np.zeros_like(dots), np.zeros_like(dots)
+    across = 0.18 / (0.012**2 + (blurred[:, 1:] - blurred[:, :-1]) ** 2)
+    down = 0.18 / (0.012**2 + (blurred[1:] - blurred[:-1]) ** 2)
+    shares = ((0, 0, 1.0), (0, 1, -7 / 16), (1, -1, -3 / 16), (1, 0, -5 / 16), (1, 1, -1 / 16))
+    for _ in range(sweeps):
+        for row in range(1, dots.shape[0] - 2):
+            for column in range(2, dots.shape[1] - 2):
+                move, rise = 0.1 * (np.random.random() - 0.5), 0.0  # noqa: NPY002
+                if abs(errors[row, column] + move) > 0.5:
+                    continue
+                for below, right, share in shares:
+                    y, x, step = row + below, column + right, share * move
+                    middle = image[y, x] + step / 2
+                    rise += step * across[y, x - 1] * (middle - image[y, x - 1])
+                    rise += step * across[y, x] * (middle - image[y, x + 1])
+                    rise += step * down[y - 1, x] * (middle - image[y - 1, x])
+                    rise += step * down[y, x] * (middle - image[y + 1, x])
+                    image[y, x] += step
+                if rise < 0 or np.random.random() < np.exp(-rise):  # noqa: NPY002
+                    errors[row, column] += move
+                else:
+                    for below, right, share in shares:
+                        image[row + below, column + right] -= share * move
+        sums += image
+        squares += image * image
+    return sums, squares
