@@ -177,14 +177,24 @@ impl Information {
         self.entropies.pivot(self.features[feature].clone(), self.only_planes)
     }
 
-    /// The joint variable of one or more features.
-    pub fn condition(&self, features: &[usize]) -> Result<Condition> {
-        let level = self.entropies.level();
+    /// A feature to condition on.
+    pub fn condition(&self, feature: usize) -> Result<Condition> {
+        self.cross_with_target(self.features[feature].clone().with_planes()?)
+    }
+
+    /// The joint variable of one or more features, to condition on.
+    pub fn joint_condition(&self, features: &[usize], runtime: &Runtime) -> Result<Condition> {
         let mut groups = self.features[features[0]].clone().with_planes()?;
         for &feature in &features[1..] {
-            groups = groups.product(&self.features[feature].clone().with_planes()?, level)?;
+            let other = self.features[feature].clone().with_planes()?;
+            groups = groups.product(&other, runtime.simd())?;
+            runtime.check()?;
         }
-        let with_target = groups.product(&self.target.groups, level)?;
+        self.cross_with_target(groups)
+    }
+
+    fn cross_with_target(&self, groups: Partition) -> Result<Condition> {
+        let with_target = groups.product(&self.target.groups, self.entropies.level())?;
         Ok(Condition {
             alone: self.entropies.pivot(groups, self.only_planes)?,
             with_target: self.entropies.pivot(with_target, self.only_planes)?,
@@ -247,7 +257,7 @@ impl Measure for Information {
             TermKind::Joint => self.relevances[feature].value,
             TermKind::Conditional => 0.0,
         };
-        Ok(Pick::Condition(self.condition(&[feature])?, offset))
+        Ok(Pick::Condition(self.condition(feature)?, offset))
     }
 
     #[inline]

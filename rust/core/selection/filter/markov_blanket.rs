@@ -145,7 +145,7 @@ impl MarkovBlanket {
             information.marginal(suspect.feature)
         } else {
             runtime.check()?;
-            let given = information.condition(&blanket)?;
+            let given = information.joint_condition(&blanket, runtime)?;
             runtime.check()?;
             information.added(suspect.feature, &given, tallies).0
         };

@@ -41,7 +41,7 @@ impl Informative {
         information: &Information,
         runtime: &Runtime,
     ) -> Result<()> {
-        let given = information.condition(&[pick])?;
+        let given = information.condition(pick)?;
         let cost = information.term_cost();
         let kept =
             runtime.map_with(&self.features, cost, Tallies::default, |tallies, &feature| {

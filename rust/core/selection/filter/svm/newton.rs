@@ -80,8 +80,8 @@ impl Spring {
         runtime: &Runtime,
     ) -> Result<bool> {
         let (stiffness, changes) = (self.stiffness, vec![0.0; dual.outputs.len()]);
-        let mut round = Round { stiffness, coefficients: changes.clone(), changes, dual };
-        let last_move = round.minimize(space, runtime)?;
+        let mut round = Round { stiffness, coefficients: changes.clone(), changes, dual, runtime };
+        let last_move = round.minimize(space)?;
         let coefficients = round.coefficients;
         // The answer is exact for targets that are off by a coefficient's move over σ.
         let is_still = |(new, old): (&f64, &f64)| (new - old).abs() <= TOLERANCE * stiffness;
@@ -103,6 +103,7 @@ fn typical(coefficients: &[f64]) -> Option<f64> {
 /// One proximal subproblem, anchored at the coefficients of `dual`.
 struct Round<'a> {
     dual: &'a mut Dual,
+    runtime: &'a Runtime,
     stiffness: f64,
     /// Those that the current outputs call for.
     coefficients: Vec<f64>,
@@ -112,16 +113,14 @@ struct Round<'a> {
 
 impl Round<'_> {
     /// Returns the most that the last Newton step would move an output.
-    fn minimize(&mut self, space: &mut dyn Space, runtime: &Runtime) -> Result<f64> {
+    fn minimize(&mut self, space: &mut dyn Space) -> Result<f64> {
         self.step(0.0);
         let mut largest = f64::INFINITY;
         for _ in 0..MOST_STEPS {
-            if self.changes.len() > 500 {
-                runtime.check()?;
-            }
+            self.check()?;
             let mut free = self.free_rows();
             if free.is_empty() {
-                self.balance_bias();
+                self.balance_bias()?;
                 free = self.free_rows();
             }
             let curvature = space.direct(
@@ -129,7 +128,7 @@ impl Round<'_> {
                 (&self.coefficients, self.dual.sum(&self.coefficients)),
                 self.stiffness,
                 &mut self.changes,
-                runtime,
+                self.runtime,
             )?;
             let stiff: f64 = free.iter().map(|&row| self.changes[row] * self.changes[row]).sum();
             // Sizes order as their bits do, and a maximum of integers is vectorised.
@@ -140,7 +139,7 @@ impl Round<'_> {
             // Newton's equations give the slope at the start without cancellation.
             let slope = -(curvature + self.stiffness * stiff);
             let length =
-                if is_last { 1.0 } else { self.search_line(&moving, slope, curvature, 1.0) };
+                if is_last { 1.0 } else { self.search_line(&moving, slope, curvature, 1.0)? };
             space.advance(length);
             self.step(length);
             if is_last {
@@ -148,6 +147,11 @@ impl Round<'_> {
             }
         }
         Ok(largest)
+    }
+
+    /// Looks at the stop flag, unless that would cost as much as a pass over the rows.
+    fn check(&self) -> Result<()> {
+        if self.changes.len() > 500 { self.runtime.check() } else { Ok(()) }
     }
 
     /// The coefficient that a row's output calls for after a step of `length`.
@@ -183,21 +187,29 @@ impl Round<'_> {
     }
 
     /// Moves the bias alone until the coefficients sum to zero.
-    fn balance_bias(&mut self) {
+    fn balance_bias(&mut self) -> Result<()> {
         let sum = self.dual.sum(&self.coefficients);
         if sum.abs() > 1e-12 * sum_of(&self.coefficients, f64::abs) {
             self.changes.fill(sum.signum());
             let (moving, _) = self.moving_rows(f64::INFINITY);
-            self.step(self.search_line(&moving, -sum.abs(), 0.0, f64::INFINITY));
+            self.step(self.search_line(&moving, -sum.abs(), 0.0, f64::INFINITY)?);
         }
+        Ok(())
     }
 
     /// Finds where the derivative along the direction, which rises piecewise linearly, is zero.
     ///
     /// Only the `moving` rows change within the `longest` step, and they are usually few.
-    fn search_line(&self, moving: &[usize], slope: f64, curvature: f64, longest: f64) -> f64 {
+    fn search_line(
+        &self,
+        moving: &[usize],
+        slope: f64,
+        curvature: f64,
+        longest: f64,
+    ) -> Result<f64> {
         let (mut low, mut high, mut length) = (0.0, longest, 1.0);
         for _ in 0..MOST_LINE_TRIALS {
+            self.check()?;
             let (mut pushed, mut stiff) = (0.0, 0.0);
             for &row in moving {
                 let (after, change) = (self.coefficient_at(row, length), self.changes[row]);
@@ -217,6 +229,6 @@ impl Round<'_> {
                 ((low + high) / 2.0).min(4.0 * length)
             };
         }
-        length
+        Ok(length)
     }
 }
