@@ -25,6 +25,10 @@ const FLIP_CHOICES: usize = 40;
 /// The log-odds of error diffusion must exceed this over the square root of the number of pixels.
 const CHANCE: f32 = 60.0;
 
+/// Between close levels the picture's texture hides the scan, and a wrong one costs little. So the
+/// log-odds gain this times the logarithm of the number of steps.
+const BY_LEVELS: f32 = 2.5;
+
 /// With less excess than this, a kernel explains the dots by a flat shade.
 const FLAT: f32 = 3e-4;
 
@@ -56,7 +60,12 @@ pub fn identify(survey: &Survey, doubt: Doubt, runtime: &Runtime) -> Result<Mode
         return Ok(otherwise);
     };
     let pixels = size.area().min(patches.len() * patches[0].area.size().area());
-    Ok(if log_odds > CHANCE / (pixels as f32).sqrt() {
+    let benefit = if otherwise == Model::Other {
+        BY_LEVELS * libm::logf(survey.tones.top.max(1.0))
+    } else {
+        0.0
+    };
+    Ok(if log_odds + benefit > CHANCE / (pixels as f32).sqrt() {
         if is_noisy(survey, &diffusion, runtime)? {
             Model::Noisy
         } else {
