@@ -28,6 +28,7 @@ from benches.quality.restore import blur, blur_and_non_local_means
 from spinsift import halftone, plot
 from spinsift.halftone import dither
 
+STARTING = [sys.executable, "-c", "import numpy, PIL.Image"]
 PEER_SCRIPT = """
 import sys, cv2
 cv2.setNumThreads(1)
@@ -82,7 +83,7 @@ def illustrated_page():
 def restore():
     """`restore`, identification included
 
-    Each peer is a blur followed by fast non-local means (patch 5, distance 6), which is 2 dB worse.
+    Each peer is a blur followed by fast non-local means (patch 5, distance 6), about 2 dB worse.
     Above 400 x 400 and for colour, their times are scaled from a grey 512 x 512.
     """
     grey, colour = photograph(450, 610), photograph(450, 610, "RGB")
@@ -212,6 +213,10 @@ def measures():
         )
 
 
+def save(figure):
+    figure.savefig(io.BytesIO())
+
+
 def subplots(images, original):
     figure = Figure((7.8, 2.4), layout="constrained")
     titles = [f"{k}, {peak_signal_noise_ratio(original, v):.1f} dB" for k, v in images.items()]
@@ -230,14 +235,20 @@ def comparison():
         original = photograph(*shape)
         images = {"halftone": dither(original), "darker": original // 2}
 
-        def ours(_, images=images, original=original):
+        def drawn(images=images, original=original):
             ax = Figure((7.8, 2.4), layout="constrained").subplots()
-            plot.comparison(images, original=original, ax=ax).figure.savefig(io.BytesIO())
+            return plot.comparison(images, original=original, ax=ax).figure
 
         def theirs(images=images, original=original):
-            subplots(images, original).savefig(io.BytesIO())
+            save(subplots(images, original))
 
-        compare("{} x {}".format(*shape), ours, {"matplotlib's subplots": theirs}, threads=False)
+        compare(
+            "{} x {}".format(*shape),
+            lambda _, drawn=drawn: save(drawn()),
+            {"matplotlib's subplots": theirs},
+            threads=False,
+            floor=("matplotlib's rendering", partial(save, drawn())),
+        )
 
 
 @case("spinsift restore")
@@ -255,4 +266,5 @@ def command_line():
                 "{} of {} x {}".format(count, *shape),
                 lambda n_jobs, ours=ours: command(*ours, "-j", n_jobs),
                 {"OpenCV": lambda theirs=theirs: command(*theirs)},
+                floor=("starting Python, NumPy and Pillow", partial(command, *STARTING)),
             )
