@@ -248,6 +248,13 @@ def test_sparse_and_dense_agree():
     assert chosen(WrapperSelector().fit(sparse.csr_array(X), y)) == chosen(dense)
 
 
+def test_parameters_that_0_1_0_lacked_have_values_in_its_pickles(wine):
+    estimator, search = LDA(), Bagged(3)
+    del estimator.robust, search.shortlist
+    selector = clone(pickle.loads(pickle.dumps(WrapperSelector(estimator, search=search))))
+    assert selector.fit(*wine).support_.any()
+
+
 def test_a_fitted_selector_pickles_and_checks_names(wine):
     X, y = wine
     selector = pickle.loads(pickle.dumps(WrapperSelector("lda").fit(X, y)))

@@ -309,6 +309,7 @@ class Bagged(Search):
     """
 
     name = "bagged"
+    shortlist: int | None = None  # a search that 0.1.0 pickled has none
 
     def __init__(
         self,
