@@ -129,7 +129,10 @@ def writing(name, frame, suffix=".csv"):
                 "pandas": lambda: frame.to_csv(path, index=False),
                 "polars": lambda: polars.from_pandas(frame).write_csv(path),
             }
-        compare(name, lambda n_jobs: write_table(frame, path, n_jobs=n_jobs), peers)
+        write_table(frame, path)
+        content = path.read_bytes()
+        floor = "writing the bytes", lambda: path.write_bytes(content)
+        compare(name, lambda n_jobs: write_table(frame, path, n_jobs=n_jobs), peers, floor=floor)
 
 
 @case("io.write_table")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -13,6 +14,8 @@ from spinsift import _core
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_BATCH = 1024
 
 
 class Strings(Sequence[str]):
@@ -34,7 +37,11 @@ class Strings(Sequence[str]):
         return self._list[index]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._list)
+        if len(self) <= _BATCH or "_list" in vars(self):
+            return iter(self._list)
+        # A loop over millions of reads then holds only a batch of them as objects.
+        batches = (self.bounds[at : at + _BATCH + 1] for at in range(0, len(self), _BATCH))
+        return chain.from_iterable(_core.unpack_strings(Strings(self.data, b)) for b in batches)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Strings):

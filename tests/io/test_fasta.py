@@ -121,3 +121,11 @@ def test_any_content_gives_records_or_a_clear_error(read, content):
     except ValueError:
         return
     assert all(record.seq.isascii() and " " not in record.seq for record in records)
+
+
+def test_a_loop_over_many_records_gives_each_once_and_can_be_repeated(read):
+    expected = [(f"read{at}", "ACGT"[: at % 5]) for at in range(2_500)]
+    records = read("".join(f">{name}\n{text}\n" for name, text in expected))
+    assert list(records) == list(records) == expected
+    assert records[2_499] == expected[-1]
+    assert list(records) == expected

@@ -36,7 +36,7 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True, repr=False, slots=True)
 class Records(Sequence[Record]):
-    """The records of a FASTA file, whose strings are made when the first is asked for."""
+    """The records of a FASTA file, whose strings are made only when they are asked for."""
 
     headers: Strings
     texts: Strings
