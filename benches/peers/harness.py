@@ -46,8 +46,6 @@ def case(*covers, header=HEADER, slow=False):
     ``covers`` names what it times, such as ``"halftone.dither"`` or ``"spinsift dither"``. A case
     that prints its own rows gives their ``header``.
     """
-    if len(covers) == 1 and callable(covers[0]):
-        return case()(covers[0])
 
     def register(function):
         name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"

@@ -139,7 +139,7 @@ def calls():
     scanning("protein, 15,000 x 350", protein, proteins)
 
 
-@case
+@case()
 def growth():
     """`scan` at ten times the size"""
     motif = ctcf()

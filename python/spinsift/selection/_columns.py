@@ -88,9 +88,9 @@ def other_frame_blocks(frame: Any) -> Iterator[Block]:
     import narwhals as nw
 
     names, is_short = frame.columns, len(frame) < _ROWS_WORTH_A_VIEW
-    plain = nw.selectors.numeric() - nw.selectors.by_dtype(nw.Decimal, nw.Int128, nw.UInt128)
-    numeric = set(frame.select(plain).columns if is_short else ())
-    for is_numeric, columns in _runs(name in numeric for name in names):
+    plain = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
+    plain |= {nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64}
+    for is_numeric, columns in _runs(is_short and type(t) in plain for t in frame.schema.values()):
         if is_numeric:
             part = frame if len(columns) == len(names) else frame[:, columns.start : columns.stop]
             if (cells := part.to_numpy()).dtype.kind in "iuf":
