@@ -3,7 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageDraw, ImageFont
@@ -84,6 +84,7 @@ def flipped(image):
     levels=st.sampled_from([2, 2, 4]),
     seed=st.integers(0, 1000),
 )
+@example(shape=(5, 6), matrix=FLOYD_STEINBERG, serpentine=False, levels=4, seed=3)
 def test_solver_and_network_match_the_reference(shape, matrix, serpentine, levels, seed):
     halftone = dither(shades(shape, seed), kernel=matrix, serpentine=serpentine, levels=levels)
     values = np.unique(halftone)
@@ -219,6 +220,7 @@ def test_grey_levels(grey, levels, least):
 
 
 @given(levels=st.integers(2, 64), seed=st.integers(0, 100))
+@example(levels=3, seed=0)  # all but a few lone dots are the middle grey
 def test_any_number_of_levels_is_restored_to_within_a_level(levels, seed):
     original = 255 * (0.42 + shades((100, 100), seed) / 6)
     error = restore(dither(original / 255, levels=levels)) - original

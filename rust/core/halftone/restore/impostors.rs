@@ -2,8 +2,12 @@
 
 use super::plane::Plane;
 
-/// Dithering turns back after one pixel at least once in so many changes of level.
-const CHANGES_TO_A_DOT: usize = 50;
+/// Dithering turns back after one pixel in at least this share of its changes of level.
+const TURNS_IF_SPECKLED: f32 = 0.02;
+
+/// A shade close to a level is flat but for lone dots, each of them two changes and a turn. The
+/// contours of a posterised image have fewer turns.
+const TURNS_IF_LONE_DOTS: f32 = 0.44;
 
 /// The side of the blocks that are flat or mixed, and the turns in one that is well mixed.
 const BLOCK: usize = 8;
@@ -22,6 +26,11 @@ const PATCHES_OF_PRINT: f32 = 0.8;
 
 /// Whether levels alternate, as they do not in a gradient or drawing that has few greys.
 pub fn has_specks(patches: &[Plane]) -> bool {
+    share_of_turns(patches) >= TURNS_IF_SPECKLED
+}
+
+/// The share of the changes of level that are undone at the next pixel.
+fn share_of_turns(patches: &[Plane]) -> f32 {
     let (mut changes, mut specks) = (0, 0);
     for patch in patches {
         for line in lines(patch, (0, 0), usize::MAX) {
@@ -29,7 +38,7 @@ pub fn has_specks(patches: &[Plane]) -> bool {
             specks += turns(&line);
         }
     }
-    specks * CHANGES_TO_A_DOT >= changes
+    if changes == 0 { 1.0 } else { specks as f32 / changes as f32 }
 }
 
 /// Whether smooth areas rest on one level, where dithering would mix two. White is `top`.
@@ -50,7 +59,7 @@ pub fn is_posterised(patches: &[Plane], top: f32) -> bool {
             }
         }
     }
-    flat > FLAT_TO_MIXED * (mixed + 1)
+    flat > FLAT_TO_MIXED * (mixed + 1) && share_of_turns(patches) < TURNS_IF_LONE_DOTS
 }
 
 /// Whether the busiest patches have blank runs, as between lines of text and not between dots.

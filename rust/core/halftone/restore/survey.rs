@@ -51,8 +51,11 @@ impl<'a> Survey<'a> {
         survey.measure_grain(runtime);
         let contrast = survey.grain.contrast;
         // Interpolating a bitmap can give few greys too, but its dots then span many of them.
-        let fits =
-            |levels: &Tones| contrast < LEAST_BITMAP_CONTRAST.max(4.0 / (levels.top * levels.top));
+        // In less than a patch, the picture's own slope can pass for such dots.
+        let is_tiny = is_vouched_for && halftone.size.area() < PATCH * PATCH;
+        let fits = |levels: &Tones| {
+            is_tiny || contrast < LEAST_BITMAP_CONTRAST.max(4.0 / (levels.top * levels.top))
+        };
         match levels.filter(fits) {
             Some(levels) if levels.top > 1.0 => {
                 survey.tones = levels;
